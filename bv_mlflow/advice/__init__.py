@@ -1,0 +1,1 @@
+"""From a decomposition to a verdict and what to do about it."""

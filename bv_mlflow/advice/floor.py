@@ -1,0 +1,83 @@
+"""The noise floor: the lowest bias² + noise that any learner shows. What stands above it is removable bias."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import RefitFailed
+from ..measure.decompose import Job
+from ..measure.problem import Problem
+from ..measure.result import Decomposition
+from ..stats.arrays import Array
+from ..stats.uncertain import Uncertain
+from .references import references_for
+
+MAX_TEST_ROWS = 20_000
+FITS_PER_REFERENCE = 3
+
+
+@dataclass(frozen=True)
+class References:
+    """Depends on the training set, the test set, the loss and the seed, and not on the model."""
+
+    bounds: dict[str, float]
+    best_per_row: Array
+    """NaN at test rows that were not scored."""
+
+
+@dataclass(frozen=True)
+class Floor:
+    value: float
+    source: str
+    bias_above: Uncertain
+
+
+def learners(problem: Problem) -> dict[str, Any]:
+    n_outputs = len(problem.widths) * max(max(problem.widths) - 1, 1)
+    return references_for(problem.train.X, problem.classify, n_outputs)
+
+
+def measure_references(job: Job) -> tuple[References, list[str]]:
+    """Also gives a note for each learner that failed."""
+    problem = job.problem
+    rows = job.some(len(problem.test), MAX_TEST_ROWS)
+    loss, y, blocks = problem.scoring(job.options.loss).loss, problem.observed[rows], problem.blocks.take(rows)
+    splits = {name: job.split(job.recipe(name, learner), 0) for name, learner in learners(problem).items()}
+    refits = [replace(refit, test_rows=rows) for s in splits.values() for refit in (s.whole, s.half_a, s.half_b)]
+    results = iter(list(job.pool.attempt(problem.data, refits)))
+
+    per_row, notes = {}, []
+    for name in splits:
+        fits = [next(results) for _ in range(FITS_PER_REFERENCE)]
+        if failures := [fit for fit in fits if isinstance(fit, RefitFailed)]:
+            notes.append(f"The noise floor does without one reference learner. {failures[0]}")
+            continue
+        whole, a, b = (fit.test for fit in fits)  # type: ignore[union-attr]
+        half_loss, variance = (loss.of(y, a) + loss.of(y, b)) / 2, loss.spread(a, b)
+        # Exact at half size. At full size, the variance share has at most halved.
+        share = min(blocks.average(variance) / max(blocks.average(half_loss), 1e-300), 1)
+        per_row[name] = min(half_loss - variance, loss.of(y, whole) * (1 - share / 2), key=blocks.average)
+
+    best = np.full(len(problem.test), np.nan)
+    if per_row:
+        best[rows] = min(per_row.values(), key=blocks.average)
+    return References({name: max(blocks.average(bound), 0) for name, bound in per_row.items()}, best), notes
+
+
+def noise_floor(job: Job, result: Decomposition, references: References | None) -> Floor:
+    assert result.evidence is not None
+    bias, known = result.evidence.terms().bias_squared, job.options.noise_variance
+    if result.noise is not None:
+        return Floor(result.noise, "true values", bias)
+    if known is not None:
+        return Floor(known, "the given noise variance", replace(bias, value=max(bias.value - known, 0)))
+    if not references or not references.bounds:
+        return Floor(bias.value, "the model itself", Uncertain(0, own=bias.value))
+
+    rows = np.flatnonzero(~np.isnan(references.best_per_row))
+    gaps = result.per_case["bias_squared"].to_numpy() - references.best_per_row
+    gap = job.problem.blocks.take(rows).mean(gaps[rows])
+    above = replace(gap, value=float(np.clip(gap.value, 0, bias.value)), own=bias.own)
+    source = min(references.bounds, key=references.bounds.__getitem__) if above.value else "the model itself"
+    return Floor(bias.value - above.value, source, above)

@@ -1,0 +1,188 @@
+"""Trying changes: chosen on the training rows, then measured on the test rows beside the model as it is."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from ..errors import RefitFailed
+from ..measure.decompose import Job
+from ..measure.result import Decomposition, Record
+from ..measure.validation import folds_needed, validate
+from ..stats.disjoint import Evidence, Split, Tally
+from ..stats.uncertain import Uncertain
+from .changes import BAGGED_MEMBERS, Candidate, bagged, own_changes
+from .floor import learners
+from .verdict import Verdict
+
+MOST_OWN_CHANGES = 8
+MOST_TRIALS = 3
+FITS_PER_TRIAL = 3
+WORTHWHILE = 0.02
+THE_MODEL = "the model"
+DIRECTIONS = {
+    Verdict.UNDERFIT: ["richer"],
+    Verdict.OVERFIT: ["simpler"],
+    Verdict.BOTH: ["simpler", "richer"],
+    Verdict.INCONCLUSIVE: ["simpler", "richer"],
+}
+
+
+def percent(change: float, sign: str = "%") -> str:
+    return f"{100 * change:+z.0f}{sign}".replace("-", "−")
+
+
+class Remedy(Record):
+    """Changes are relative: −0.31 is 31% less."""
+
+    kind: str
+    """hyperparameter, bagging, reference or more data."""
+    change: str
+    params: dict[str, Any] = Field(default_factory=dict)
+    validation_change: float | None = None
+    loss_change: float | None = None
+    loss_interval: tuple[float, float] | None = None
+    variance_change: float | None = None
+    bias_change: float | None = None
+    correlation: float | None = None
+    """For bagging: the ρ between members that the measured variance implies."""
+    note: str = ""
+    estimator: Any = Field(default=None, exclude=True)
+
+    @property
+    def effect(self) -> str:
+        if self.loss_change is None:
+            return "not measured" if self.validation_change is not None else "could not be fitted"
+        if self.loss_interval is None or self.variance_change is None or self.bias_change is None:
+            return f"loss {percent(self.loss_change)} (forecast)"
+        low, high = (percent(end, "") for end in self.loss_interval)
+        return (
+            f"loss {percent(self.loss_change)} ({low} to {high}), "
+            f"variance {percent(self.variance_change)}, bias² {percent(self.bias_change)}"
+        )
+
+    def __str__(self) -> str:
+        return f"{self.change}: {self.effect}"
+
+
+def more_data(result: Decomposition, floor: float) -> Remedy:
+    """The loss above the floor is taken to shrink as it did over the last doubling, and to half at best."""
+    _, half, whole = (max(point.expected_loss - floor, 1e-300) for point in result.learning_curve)
+    gain = whole * (1 - np.clip(whole / half, 0.5, 1))
+    change = -gain / result.expected_loss if result.expected_loss > 0 else 0
+    return Remedy(kind="more data", change=f"twice the rows ({2 * result.n_train:,})", loss_change=change)
+
+
+def default_budget(fits_so_far: int, n_rows: int) -> int:
+    """As many fits again, and at least enough for one value of the main knobs, the references and bagging."""
+    return max(fits_so_far, 30 + 12 * folds_needed(n_rows))
+
+
+def try_remedies(
+    job: Job, estimator: Any, verdict: Verdict, evidence: Evidence, budget: int, negligible: float
+) -> tuple[list[Remedy], list[Remedy], int]:
+    """Gives the remedies that helped, best first; all that were tried; and the fits spent."""
+    n_rows = len(job.problem.train)
+    n_folds = folds_needed(n_rows)
+    candidates = _affordable(job, estimator, verdict, budget, n_folds) if verdict in DIRECTIONS else []
+    if not candidates or job.pool.out_of_time:
+        return [], [], 0
+    spent = n_folds * (1 + sum(candidate.cost for candidate in candidates))
+    job.pool.progress.expect("Trying remedies", n_rows * (spent * 3 // 4 + 2 * MOST_TRIALS))
+    losses = validate(job, {THE_MODEL: estimator} | {c.change: c.estimator for c in candidates}, n_folds)
+    if isinstance(base := losses[THE_MODEL], RefitFailed):
+        raise base
+
+    changes = {name: loss.change_from(base, negligible) for name, loss in losses.items() if isinstance(loss, Uncertain)}
+    ranked = sorted((c for c in candidates if c.change in changes), key=lambda c: changes[c.change].value)
+    chosen, trials = _promising(ranked, changes), []
+    for candidate in dict.fromkeys(
+        c.change for c in [*chosen[:1], *(c for c in ranked if c.kind == "bagging"), *chosen]
+    ):
+        trial = next(c for c in ranked if c.change == candidate)
+        if spent + FITS_PER_TRIAL * trial.cost <= budget and not job.pool.out_of_time:
+            trials.append(trial)
+            spent += FITS_PER_TRIAL * trial.cost
+    effects = _measure(job, trials, evidence, negligible)
+
+    tried = {
+        c.change: Remedy(
+            kind=c.kind,
+            change=c.change,
+            params=c.params,
+            estimator=c.estimator,
+            validation_change=changes[c.change].value if c.change in changes else None,
+            **(effects.get(c.change, {}) if c.change in changes else {"note": str(losses[c.change])}),
+        )
+        for c in [*ranked, *candidates]
+    }
+    helped = [tried[c.change] for c in chosen if (tried[c.change].loss_change or 0) < 0]
+    return helped, list(tried.values()), spent
+
+
+def _affordable(job: Job, estimator: Any, verdict: Verdict, budget: int, n_folds: int) -> list[Candidate]:
+    """In order of priority, as many as leave room to measure the best of them."""
+    problem, directions = job.problem, DIRECTIONS[verdict]
+    own = own_changes(estimator, len(problem.train), directions)[:MOST_OWN_CHANGES]
+    others = [Candidate("reference", f"switch to {name}", model) for name, model in learners(problem).items()]
+    bag = bagged(estimator, problem.classify) if "simpler" in directions and len(problem.widths) == 1 else None
+    left, affordable = budget - n_folds - 2 * FITS_PER_TRIAL, []
+    for candidate in [*own[:4], *reversed(others), *filter(None, [bag]), *own[4:]]:
+        cost = candidate.cost * n_folds + FITS_PER_TRIAL * (candidate.cost - (candidate is not bag))
+        if cost <= left:
+            affordable.append(candidate)
+            left -= cost
+    return affordable
+
+
+def _promising(ranked: Sequence[Candidate], changes: dict[str, Uncertain]) -> list[Candidate]:
+    """The best value of each knob that helped. Another learner must also beat, clearly, every change to this one."""
+    helped = [c for c in ranked if changes[c.change].value <= -WORTHWHILE and changes[c.change].interval(0.8)[1] < 0]
+    best_own = next((changes[c.change] for c in helped if c.kind != "reference"), Uncertain(0))
+    best: dict[tuple[str, ...], Candidate] = {}
+    for candidate in helped:
+        if candidate.kind != "reference" or (changes[candidate.change] - best_own).interval(0.9)[1] < 0:
+            best.setdefault((candidate.kind, *candidate.params), candidate)
+    return list(best.values())[:MOST_TRIALS]
+
+
+def _measure(job: Job, trials: Sequence[Candidate], evidence: Evidence, negligible: float) -> dict[str, dict[str, Any]]:
+    """Three fits of the model's first split again: all the rows for the loss, and the halves, where the terms are exact."""
+    splits = [job.split(job.recipe(trial.change, trial.estimator), 0) for trial in trials]
+    results = iter(list(job.pool.attempt(job.problem.data, [r for s in splits for r in (s.whole, s.half_a, s.half_b)])))
+    before, effects = evidence.first(1), {}
+    for trial in trials:
+        fits = list(islice(results, FITS_PER_TRIAL))
+        if failures := [fit for fit in fits if isinstance(fit, RefitFailed)]:
+            effects[trial.change] = {"note": str(failures[0])}
+            continue
+        whole, a, b = (fit.test for fit in fits)  # type: ignore[union-attr]
+        tally = Tally(job.problem.scoring(job.options.loss), evidence.thinning, evidence.n_units)
+        tally.add(Split(thin_a=a, whole=whole, thin_whole=whole, half_a=a, half_b=b, thin_b=b))
+        effects[trial.change] = _effect(trial, before, tally.evidence(), negligible)
+    return effects
+
+
+def _effect(trial: Candidate, before: Evidence, after: Evidence, negligible: float) -> dict[str, Any]:
+    loss = after.terms().expected_loss.change_from(before.terms().expected_loss, negligible)
+    (old_variance, old_bias), (variance, bias) = (
+        (m.half_variance, max(m.half_miss - m.half_variance, 0)) for m in (before.means, after.means)
+    )
+    low, high = loss.interval()
+    effect: dict[str, Any] = {
+        "loss_change": loss.value,
+        "loss_interval": (max(low, -1), high),
+        "variance_change": (variance - old_variance) / max(old_variance, negligible),
+        "bias_change": (bias - old_bias) / max(old_bias, negligible),
+    }
+    if trial.kind == "bagging":
+        kept = 1 + effect["variance_change"]  # ρ + (1 − ρ) / M
+        rho = float(np.clip((BAGGED_MEMBERS * kept - 1) / (BAGGED_MEMBERS - 1), 0, 1))
+        most = (1 - rho) / BAGGED_MEMBERS * before.terms().variance_share.value
+        effect |= {
+            "correlation": rho,
+            "note": f"That implies ρ = {rho:.2f}, so more members could take off at most another {most:.0%} of the loss.",
+        }
+    return effect

@@ -1,0 +1,192 @@
+"""The command line: a thin layer over the Python functions, which it imports only when one is called."""
+
+import contextlib
+import json
+import logging
+import os
+import shlex
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+import bv_mlflow
+
+from .errors import Error, redact
+from .options import COMPARE, COMPUTE, GROUPS, PIN, SWEEP, declared
+from .values import assignments
+
+REJECTED, INTERRUPTED = 3, 130
+QUIET_LIBRARIES = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_LOGGING_LEVEL": "ERROR"}
+Decorator = Callable[[Any], Any]
+
+log = logging.getLogger("bv_mlflow")
+
+
+def _flags(*names: str) -> list[Decorator]:
+    flags = []
+    for option in declared(*names):
+        flag, kind = option.name.replace("_", "-"), option.metadata["kind"]
+        settings: dict[str, Any] = {"help": option.metadata["help"]}
+        if kind is bool:
+            flag, settings["default"] = f"{flag}/--no-{flag}", option.default
+        elif kind in (list, dict):
+            flag, settings["multiple"] = "slice" if kind is list else flag, True
+        elif kind is not None:
+            settings |= {"type": click.Choice(kind) if isinstance(kind, tuple) else kind, "default": option.default}
+            settings["show_default"] = option.default is not None
+        else:
+            continue
+        flags.append(click.option(f"--{flag}", option.name, **settings))
+    return flags
+
+
+FILES = [
+    click.option("--data", metavar="FILE", help="Training rows: CSV, TSV, Parquet or JSON Lines, or an artifact URI."),
+    click.option("--test-data", metavar="FILE", help="Test rows to pin (default: cut from --data)."),
+]
+OUTPUT = [
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
+    click.option("--quiet", "-q", is_flag=True, help="No progress."),
+    click.option("--verbose", "-v", is_flag=True, help="More detail, and tracebacks."),
+]
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(bv_mlflow.__version__, prog_name="bv-mlflow")
+def commands() -> None:
+    """Bias², variance and underfit/overfit advice for models in the MLflow registry.
+
+    MLflow's own settings, such as MLFLOW_TRACKING_URI, choose the store.
+
+    Exit codes: 0 done or passed, 1 could not finish, 2 bad input, 3 rejected by the gate.
+    """
+
+
+def command(*parameters: Decorator) -> Decorator:
+    """The function gives its results and their JSON form, or any closing text; this prints them."""
+
+    def register(function: Callable[..., tuple[Sequence[Any], dict[str, Any]]]) -> None:
+        def call(as_json: bool, quiet: bool, verbose: bool, **options: Any) -> None:
+            log.setLevel(logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO)
+            if "workers" in options:
+                options["progress"] = not quiet
+            if "params" in options:
+                options["params"] = {k: v for text in options["params"] for k, v in assignments(text).items()}
+            with contextlib.redirect_stdout(sys.stderr):  # models print too
+                results, summary = function(**options)
+            if as_json:
+                click.echo(json.dumps(summary))
+            else:
+                _print(results)
+            if summary.get("passed") is False:
+                sys.exit(REJECTED)
+
+        for parameter in reversed([*parameters, *OUTPUT]):
+            call = parameter(call)
+        commands.command(function.__name__, help=function.__doc__)(call)
+
+    return register
+
+
+def _print(results: Sequence[Any]) -> None:
+    from .report import terminal
+
+    for at, result in enumerate(results):
+        click.echo("\n" * bool(at), nl=False)
+        click.echo(result) if isinstance(result, str) else terminal.show(result)
+
+
+@command(click.argument("model_uri"), *FILES, *_flags(*GROUPS))
+def run(**options: Any) -> Any:
+    """Analyse a model, and log the result to MLflow."""
+    analysis = bv_mlflow.run(**options)
+    return [analysis], analysis.summary()
+
+
+@command(
+    click.argument("model_uri"),
+    *FILES,
+    click.option("--against", metavar="ALIAS", help="The version to beat (default: --promote, else champion)."),
+    click.option("--policy", metavar="FILE", help="Limits, in YAML."),
+    click.option("--promote", metavar="ALIAS", help="On a pass, move this alias to the version."),
+    click.option("--pending", is_flag=True, help="MODEL_URI is a name: gate each newer version not yet gated."),
+    *_flags(*GROUPS),
+)
+def gate(model_uri: str, pending: bool, **options: Any) -> Any:
+    """Judge a version against the champion, and promote it if it passes."""
+    if not pending:
+        analysis = bv_mlflow.gate(model_uri, **options)
+        return [analysis], analysis.summary()
+    gated = bv_mlflow.gate_pending(model_uri, **options)
+    summary = {"model": model_uri, "passed": all(a.passed for a in gated), "gated": [a.summary() for a in gated]}
+    return gated if gated else ["No version is waiting for the gate."], summary
+
+
+@command(click.argument("model_uris", nargs=-1, required=True), *FILES, *_flags(*COMPARE))
+def compare(**options: Any) -> Any:
+    """Rank two or more versions in one report."""
+    comparison = bv_mlflow.compare(**options)
+    return [comparison], comparison.summary()
+
+
+@command(
+    click.argument("model_uri"),
+    *FILES,
+    click.option("--param", metavar="NAME=V1,V2,...", required=True, help="The hyperparameter and its values."),
+    *_flags(*SWEEP),
+)
+def sweep(**options: Any) -> Any:
+    """Trace bias² and variance along one hyperparameter."""
+    result = bv_mlflow.sweep(**options)
+    return [result], result.summary()
+
+
+@command(
+    click.argument("model_name"),
+    *FILES,
+    click.option("--train-out", metavar="FILE", help="Where to write the rows of --data that remain."),
+    click.option("--replace", is_flag=True, help="Change the pin. The old one stays readable."),
+    *_flags(*PIN),
+)
+def pin(**options: Any) -> Any:
+    """Pin a test set to a model's name, best before any training."""
+    info, name, train_out = bv_mlflow.pin(**options), options["model_name"], options["train_out"]
+    text = f"{name!r} is pinned to {info.n_rows:,} test rows with target {', '.join(info.roles.target)} (hash {info.hash})."
+    summary = {"run_id": info.run_id, "model": name, "test_set": info.hash, "n_test": info.n_rows}
+    return [text + f"\nTrain on {train_out}." * bool(train_out)], summary
+
+
+@command(click.option("--folder", default="bv-demo", show_default=True, help="For the demo's store."), *_flags(COMPUTE))
+def demo(**options: Any) -> Any:
+    """Register, analyse and gate three models in a store of the demo's own."""
+    result = bv_mlflow.demo(**options)
+    ui = shlex.join([sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", result.tracking_uri])
+    summary = {"tracking_uri": result.tracking_uri, "ui": ui, "analyses": [a.summary() for a in result.analyses]}
+    return [*result.analyses, f"To open these in MLflow:\n  {ui}"], summary
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for name, value in QUIET_LIBRARIES.items():
+        os.environ.setdefault(name, value)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log.addHandler(logging.StreamHandler())
+    log.propagate = False
+    try:
+        commands.main(arguments, "bv-mlflow", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("Stopped. The same command resumes from the refits that are done.", err=True)
+        sys.exit(INTERRUPTED)
+    except Exception as error:
+        log.debug(redact(traceback.format_exc()))
+        message = (
+            str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}. Add --verbose to see where."
+        )
+        click.echo(f"Error: {redact(message)}", err=True)
+        sys.exit(error.exit_code if isinstance(error, Error) else 1)

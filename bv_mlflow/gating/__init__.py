@@ -1,0 +1,1 @@
+"""Judging stored analyses against each other: results in, decision out."""

@@ -1,0 +1,83 @@
+"""Several analyses side by side, ranked by loss and paired against the best."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..analysis import FORMAT_VERSION, Analysis
+from ..errors import BadInput
+from ..measure.result import Estimate, Printable, Record
+from .paired import paired, why_incomparable
+
+TERMS = ("expected_loss", "bias_squared", "variance")
+
+
+class Entry(Record):
+    label: str
+    analysis: Analysis
+    behind: dict[str, Estimate]
+    """Each term, less that of the best."""
+
+
+class Comparison(Printable):
+    format_version: int = FORMAT_VERSION
+    entries: list[Entry]
+    """Best first."""
+    why: str
+    differing: dict[str, list[str]]
+    run_id: str | None = None
+    url: str | None = None
+
+    def summary(self) -> dict[str, Any]:
+        models = [
+            entry.analysis.summary() | entry.model_dump(mode="json", include={"behind"}) for entry in self.entries
+        ]
+        return {
+            "run_id": self.run_id, "test_set": self.entries[0].analysis.pin.hash, "best": self.entries[0].label,
+            "why": self.why, "models": models, "differing": self.differing, "url": self.url,
+        }  # fmt: skip
+
+
+def side_by_side(analyses: Sequence[Analysis]) -> Comparison:
+    for other in analyses[1:]:
+        if reason := why_incomparable(analyses[0], other):
+            raise BadInput(f"{reason} Such results are never ranked together: analyse them on the same ones.")
+    ranked = sorted(analyses, key=lambda analysis: analysis.diagnosis.basis.expected_loss)
+    one_name = len({analysis.model.name for analysis in ranked}) == 1 and ranked[0].model.version
+    entries = []
+    for analysis in ranked:
+        this, best = paired(analysis.diagnosis, ranked[0].diagnosis)
+        behind = (
+            {}
+            if analysis is ranked[0]
+            else {t: Estimate.of(getattr(this.terms, t) - getattr(best.terms, t)) for t in TERMS}
+        )
+        entries.append(
+            Entry(
+                label=f"v{analysis.model.version}" if one_name else analysis.model.label,
+                analysis=analysis,
+                behind=behind,
+            )
+        )
+
+    settings = [{"estimator": a.model.estimator, **a.model.hyperparameters} for a in ranked]
+    values = {name: [of.get(name, "") for of in settings] for of in settings for name in of}
+    # Unlike learners share few names, and listing all the others would bury those that they share.
+    differing = {
+        name: row
+        for name, row in values.items()
+        if (len(set(row) - {""}) > 1 and row != values["estimator"]) or (name == "estimator" and len(set(row)) > 1)
+    }
+    return Comparison(entries=entries, why=_why(entries[0], entries[1]), differing=differing)
+
+
+def _why(best: Entry, second: Entry) -> str:
+    loss, bias, variance = (second.behind[term] for term in TERMS)
+    if loss.low <= 0:
+        return f"{best.label} and {second.label} cannot be told apart: the gap in loss, {loss.value:.3g}, is within chance."
+    if bias.value < 0:
+        how = f"trades {-bias.value:.3g} of bias² for {variance.value:.3g} of variance"
+    elif variance.value < 0:
+        how = f"trades {-variance.value:.3g} of variance for {bias.value:.3g} of bias²"
+    else:
+        how = f"has {bias.value:.3g} less bias² and {variance.value:.3g} less variance"
+    return f"{best.label} {how}, and so beats {second.label} by {loss.value:.3g} in loss."

@@ -1,0 +1,60 @@
+"""The evidence of one diagnosis, in a form that can be paired with another's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..advice.diagnosis import Diagnosis
+from ..advice.verdict import NEGLIGIBLE
+from ..analysis import Analysis
+from ..stats.arrays import Rows
+from ..stats.terms import Terms
+from ..stats.uncertain import Blocks, Uncertain
+
+
+@dataclass(frozen=True)
+class Side:
+    diagnosis: Diagnosis
+    n_splits: int | None = None
+
+    @cached_property
+    def terms(self) -> Terms:
+        evidence = self.diagnosis.basis.evidence
+        assert evidence is not None
+        return evidence.first(self.n_splits or evidence.n_splits).terms()
+
+    @property
+    def negligible(self) -> float:
+        return max(NEGLIGIBLE * self.diagnosis.constant_loss, 1e-300)
+
+    def mean(self, column: str, rows: Rows | None = None) -> Uncertain | None:
+        table = self.diagnosis.basis.per_case if rows is None else self.diagnosis.basis.per_case.iloc[rows]
+        if column not in table or not table["weight"].any():
+            return None
+        return Blocks(table["block"].to_numpy(), table["weight"].to_numpy()).mean(table[column].to_numpy())
+
+    def metric(self, name: str) -> Uncertain | None:
+        if name in Terms._fields:
+            return getattr(self.terms, name)
+        if name == "registered_loss":
+            return self.mean(name)
+        value = self.diagnosis.metrics.get(f"bv/{name}")
+        return None if value is None else Uncertain(value)
+
+
+def paired(*diagnoses: Diagnosis) -> list[Side]:
+    """Plans that stopped at different points are compared on the splits that they share."""
+    shared = min(diagnosis.basis.evidence.n_splits for diagnosis in diagnoses if diagnosis.basis.evidence)
+    return [Side(diagnosis, shared) for diagnosis in diagnoses]
+
+
+def why_incomparable(one: Analysis, other: Analysis) -> str | None:
+    differences = {
+        "test sets": one.pin.hash != other.pin.hash,
+        "training rows": one.train_hash != other.train_hash,
+        "losses": one.diagnosis.decomposition.loss != other.diagnosis.decomposition.loss,
+        "seeds": one.settings["seed"] != other.settings["seed"],
+    }
+    different = [name for name, differs in differences.items() if differs]
+    return (
+        f"{one.model.label} and {other.model.label} were measured on different {different[0]}." if different else None
+    )

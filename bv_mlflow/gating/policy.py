@@ -1,0 +1,100 @@
+"""What a candidate must meet. Increases are relative: 0.02 is 2%."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from ..advice.verdict import Verdict
+from ..errors import BadInput, nearest
+
+METRICS = (
+    "expected_loss", "bias_squared", "variance", "variance_share", "noise", "noise_floor", "bias_above_floor",
+    "train_loss", "test_loss", "registered_loss",
+)  # fmt: skip
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("give a number")
+    return float(value.removesuffix("%")) / 100 if isinstance(value, str) and value.endswith("%") else value
+
+
+Number = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown(cls, given: Any) -> Any:
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"there is no key {key!r}. {nearest(key, cls.model_fields)}")
+        return given
+
+
+class Limits(_Strict):
+    min: Number | None = None
+    max: Number | None = None
+    max_increase: Number | None = None
+
+
+class SliceLimits(_Strict):
+    column: str
+    value: Annotated[str | None, BeforeValidator(lambda value: value if value is None else str(value))] = None
+    """Every slice of the column, if omitted."""
+    max_loss: Number | None = None
+    max_increase: Number | None = None
+
+
+def _metric(name: Any) -> Any:
+    if (short := str(name).removeprefix("bv/")) not in METRICS:
+        raise ValueError(f"there is no metric {name!r}. {nearest(short, METRICS)}")
+    return short
+
+
+class Policy(_Strict):
+    format_version: Literal[1] = 1
+    max_loss_increase: Number = 0.02
+    max_variance_increase: Number = 0.10
+    """As a share of the champion's loss. Waived by a credible gain in loss."""
+    large_regression: Number = 0.25
+    """The test set must be able to rule out an increase in loss this large."""
+    prove_no_worse: bool = False
+    """Limits must hold beyond chance, where by default they must be broken beyond chance."""
+    refits_only: bool = False
+    beat_constant: bool = True
+    forbidden_verdicts: list[Verdict] = Field(default_factory=lambda: [Verdict.MISMATCH])
+    metrics: dict[Annotated[str, BeforeValidator(_metric)], Limits] = Field(default_factory=dict)
+    slices: list[SliceLimits] = Field(default_factory=list)
+
+
+class _NoRepeats(yaml.SafeLoader):
+    """YAML would let the second of two equal keys silently replace a limit."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"the key {repeated[0]!r} stands twice")
+        return super().construct_mapping(node, deep)
+
+
+def read_policy(source: "Policy | Mapping[str, Any] | str | os.PathLike[str] | None") -> Policy:
+    given: Any = source
+    try:
+        if isinstance(source, str | os.PathLike):
+            given = yaml.load(Path(source).read_bytes(), _NoRepeats)
+        return Policy.model_validate({} if given is None else given)
+    except (OSError, yaml.YAMLError) as error:
+        raise BadInput(f"The policy cannot be read: {error}. Give a YAML file like pipelines/policy.yaml.") from None
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, e['loc'])) or 'top level'}: {e['msg'].removeprefix('Value error, ')}"
+            for e in error.errors()
+        )
+        raise BadInput(f"The policy is not valid. At {'; at '.join(faults)}") from None

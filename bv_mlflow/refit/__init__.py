@@ -1,0 +1,1 @@
+"""One refit, and where refits run. The only importer of Ray."""

@@ -1,0 +1,147 @@
+"""Starting or joining Ray so that it calls nobody and leaves no trace. All use of Ray's private names is here.
+
+Stock Ray listens on every interface, probes a public address for its own IP, and asks cloud metadata services.
+"""
+
+import faulthandler
+import logging
+import secrets
+import socket
+import sys
+import tempfile
+import threading
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from ..environment import environment
+from ..errors import CouldNotFinish
+
+JOIN_SECONDS = 8
+CLIENT_JOIN_SECONDS = 60  # Ray Client starts a server process for each connection
+LONGEST_TEMP_FOLDER = 28  # Ray's socket paths hold 107 bytes
+_TOKEN = secrets.token_hex(32)  # or Ray would write one into the home folder
+
+
+def caller_started_ray() -> bool:
+    ray = sys.modules.get("ray")
+    return ray is not None and ray.is_initialized()
+
+
+class RaySession:
+    """Boots on a thread of its own, so that the driver can fit meanwhile. Ray lives as long as that thread."""
+
+    def __init__(self, address: str | None, cpus: int, wants_gpus: bool) -> None:
+        self.address = address
+        self._booted: Future[None] = Future()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._keep, args=(cpus, wants_gpus), name="ray-session", daemon=True)
+        if not self.answers():
+            raise CouldNotFinish(f"Nothing answers at the Ray address {address}. Check --ray-address or RAY_ADDRESS.")
+        self._thread.start()
+
+    @property
+    def ready(self) -> bool:
+        return self._booted.done()
+
+    def wait(self) -> None:
+        patience = self.address and (CLIENT_JOIN_SECONDS if "://" in self.address else JOIN_SECONDS)
+        try:
+            self._booted.result(patience or None)
+        except Exception as error:
+            cause = str(error) or f"no answer in {patience} s"
+            if self.address:
+                raise CouldNotFinish(
+                    f"Could not join Ray at {self.address}: {cause}. Check the address, and that the cluster "
+                    "runs the same versions of Python and Ray."
+                ) from error
+            raise CouldNotFinish(f"Ray did not start: {cause}. Use workers=1 to run without it.") from error
+
+    def answers(self) -> bool:
+        """Ray retries a dead address for many minutes, and ends the process if its head goes away."""
+        if self.address in (None, "auto"):
+            return True
+        try:
+            socket.create_connection(_host_and_port(self.address), timeout=4).close()
+        except (OSError, ValueError):
+            return False
+        return True
+
+    def close(self) -> None:
+        self._closing.set()
+        if not self.address or (self.ready and self.answers()):
+            self._thread.join()
+
+    def _keep(self, cpus: int, wants_gpus: bool) -> None:
+        with ExitStack() as undo:
+            try:
+                ray = _import_ray()
+                options = _join(self.address, undo) if self.address else _embed(cpus, wants_gpus, undo)
+                undo.callback(ray.shutdown, wait_for_processes=True)
+                ray.init(**options, logging_level=logging.ERROR, log_to_driver=False, configure_logging=False)
+            except BaseException as error:
+                self._booted.set_exception(error)
+                return
+            self._booted.set_result(None)
+            self._closing.wait()
+
+
+def _host_and_port(address: str | None) -> tuple[str, int]:
+    address = str(address)
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    return parts.hostname or "", parts.port or (10001 if parts.scheme else 6379)
+
+
+def _import_ray() -> Any:
+    excepthook = sys.excepthook
+    import ray
+
+    sys.excepthook = excepthook
+    return ray
+
+
+def _join(address: str, undo: ExitStack) -> dict[str, Any]:
+    _keep_quiet(undo, loopback=address == "auto" or _host_and_port(address)[0] in ("localhost", "127.0.0.1", "::1"))
+    return {"address": address}
+
+
+def _embed(cpus: int, wants_gpus: bool, undo: ExitStack) -> dict[str, Any]:
+    from ray._private.authentication_test_utils import reset_auth_token_state
+    from ray._private.node import Node
+
+    undo.callback(reset_auth_token_state)  # so that a Ray which the caller starts later uses its own token
+    _keep_quiet(undo, loopback=True)
+    undo.enter_context(environment({"RAY_AUTH_TOKEN": _TOKEN, "RAY_worker_niceness": "0"}))
+    reset_auth_token_state()
+    for unwanted in ("start_api_server", "start_monitor", "start_log_monitor", "_register_shutdown_hooks"):
+        undo.enter_context(patch.object(Node, unwanted, lambda *args, **kwargs: None))
+    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMP_FOLDER else "/tmp"
+    return {
+        "address": "local",
+        "num_cpus": cpus,
+        "num_gpus": None if wants_gpus else 0,
+        "resources": {"TPU": 0},
+        "include_dashboard": False,
+        "_temp_dir": undo.enter_context(
+            tempfile.TemporaryDirectory(prefix="bv-ray", dir=parent, ignore_cleanup_errors=True)
+        ),
+    }
+
+
+def _keep_quiet(undo: ExitStack, loopback: bool) -> None:
+    from ray._private import ray_constants
+
+    variables = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1", "PYTHONBREAKPOINT": ""}
+    constants = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": True}
+    if loopback:
+        variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        constants["ENABLE_RAY_CLUSTER"] = False
+    undo.enter_context(environment(variables))
+    undo.enter_context(patch.multiple(ray_constants, **constants))  # type: ignore[call-overload]
+    logger = logging.getLogger("ray")
+    undo.callback(logger.setLevel, logger.level)
+    logger.setLevel(logging.ERROR)
+    if not faulthandler.is_enabled():
+        undo.callback(faulthandler.disable)

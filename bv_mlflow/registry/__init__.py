@@ -1,0 +1,1 @@
+"""Models, pinned test sets and runs in MLflow."""

@@ -1,0 +1,150 @@
+"""The connection to MLflow. Only its client is used, so the caller's active run and experiment stay as they are."""
+
+import logging
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+import mlflow
+import sqlalchemy
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from mlflow.tracking._tracking_service.utils import _use_tracking_uri
+from mlflow.utils.uri import get_uri_scheme
+
+from ..environment import environment
+from ..errors import BadInput, CouldNotFinish, redact
+
+CONNECT_SECONDS = 7
+DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+QUIET = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
+PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Store:
+    client: MlflowClient
+    uri: str
+    scratch: Path
+    is_callers: bool
+    """Whether MLflow's own settings, and so the active run and experiment, refer to this store."""
+
+    def folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def download(self, artifact_uri: str) -> Path:
+        return Path(
+            mlflow.artifacts.download_artifacts(artifact_uri, dst_path=str(self.folder()), tracking_uri=self.uri)
+        )
+
+    def upload(self, run_id: str, folder_name: str | None, files: dict[str, bytes]) -> None:
+        folder = self.folder()
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+        self.client.log_artifacts(run_id, str(folder), folder_name)
+
+    def artifact(self, run_id: str, path: str) -> bytes | None:
+        try:
+            return Path(self.client.download_artifacts(run_id, path, str(self.folder()))).read_bytes()
+        except (MlflowException, OSError) as error:
+            log.debug("No %s in run %s: %s", path, run_id, redact(str(error)))
+            return None
+
+    def experiment(self, name: str, description: str) -> str:
+        """Made if it is missing, and restored if it was deleted."""
+        if (found := self.client.get_experiment_by_name(name)) is None:
+            try:
+                return self.client.create_experiment(
+                    name, self._artifacts_of(name), {"mlflow.note.content": description}
+                )
+            except MlflowException:
+                if (found := self.client.get_experiment_by_name(name)) is None:  # else another job made it first
+                    raise
+        if found.lifecycle_stage == "deleted":
+            self.client.restore_experiment(found.experiment_id)
+        return found.experiment_id
+
+    def _artifacts_of(self, experiment: str) -> str | None:
+        """Without a server MLflow would use the working folder, which under `mlflow run` can be a temporary one."""
+        folder = f"bv-mlflow-artifacts/{experiment.replace(' ', '-')}"
+        if _scheme(self.uri) == "sqlite":
+            return str(_sqlite_file(self.uri).resolve().parent / folder)
+        if _scheme(self.uri) in DATABASES:
+            return f"{self.client.get_experiment('0').artifact_location.rpartition('/')[0]}/{folder}"
+        return None
+
+    @property
+    def ui(self) -> str:
+        is_server = self.uri.startswith(("http://", "https://"))
+        return redact(self.uri).rstrip("/") if is_server else "http://127.0.0.1:5000"
+
+
+def is_missing(error: MlflowException) -> bool:
+    """An alias that does not exist is reported as an invalid parameter."""
+    return error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND")
+
+
+@contextmanager
+def connect(uri: str | None = None, create: bool = False) -> Iterator[Store]:
+    """Without a URI, MLflow's own settings choose the store. `create` allows a new SQLite file."""
+    tracking = uri or mlflow.get_tracking_uri()
+    registry = uri or mlflow.get_registry_uri()
+    settings = {name: value for name, value in (QUIET | PATIENCE).items() if name not in os.environ}
+    # Parts of MLflow ignore the client's URI for the global one.
+    globally = _use_tracking_uri(uri) if uri else nullcontext()
+    with environment(settings), globally, tempfile.TemporaryDirectory(prefix="bv-mlflow-") as scratch:
+        for address in dict.fromkeys((tracking, registry)):
+            _probe(address, create)
+        try:
+            yield Store(MlflowClient(tracking, registry), tracking, Path(scratch), uri is None)
+        except (MlflowException, sqlalchemy.exc.SQLAlchemyError, OSError) as error:
+            raise CouldNotFinish(
+                f"Working with the MLflow store at {tracking} failed: {error}\n"
+                "Finished work is kept: run the same command again once that is mended."
+            ) from error
+
+
+def _scheme(uri: str) -> str:
+    return get_uri_scheme(uri) if "://" in uri else ""
+
+
+def _sqlite_file(uri: str) -> Path:
+    return Path(sqlalchemy.make_url(uri).database or "")
+
+
+def _probe(uri: str, create: bool) -> None:
+    """MLflow would retry a wrong address for minutes, and make an empty store at a wrong path."""
+    scheme = _scheme(uri)
+    if scheme == "sqlite" and not create and not _sqlite_file(uri).is_file():
+        raise BadInput(f"There is no MLflow store at {uri}. Set MLFLOW_TRACKING_URI to the one that holds the model.")
+    try:
+        if scheme in DATABASES:
+            _in_time(lambda: sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close())
+        elif scheme in ("http", "https"):
+            with environment({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}):
+                _in_time(lambda: MlflowClient(uri, uri).search_experiments(max_results=1))
+    except Exception as error:
+        cause = str(error).splitlines()[0][-200:] if str(error) else f"no answer in {CONNECT_SECONDS} s"
+        raise CouldNotFinish(
+            f"Cannot reach MLflow at {uri} ({cause}). Check MLFLOW_TRACKING_URI, and that it is up."
+        ) from None
+
+
+def _in_time(call: Callable[[], object]) -> None:
+    outcome: Future[object] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    outcome.result(CONNECT_SECONDS)

@@ -1,0 +1,1 @@
+"""Plots, HTML, Markdown and terminal output, drawn from stored results alone."""

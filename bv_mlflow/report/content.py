@@ -1,0 +1,300 @@
+"""What the report on one model says."""
+
+from dataclasses import replace
+
+from ..advice.diagnosis import Diagnosis
+from ..advice.regions import Profile
+from ..advice.remedies import percent
+from ..advice.verdict import Verdict
+from ..analysis import Analysis
+from ..gating.decision import Decision, GateCheck
+from ..measure.result import Decomposition
+from .document import Block, Bullets, Document, Plot, Section, Table, Text, number, span
+from .figures import drawing
+
+DIAGNOSES = {
+    Verdict.UNDERFIT: ("high", "high", "underfit: bias", "more capacity, weaker regularisation, better features"),
+    Verdict.OVERFIT: (
+        "low",
+        "high",
+        "overfit: variance",
+        "more data, stronger regularisation, bagging, a simpler model",
+    ),
+    Verdict.BOTH: ("high", "higher still", "both", "fix the larger term first; better features help both"),
+    Verdict.BALANCED: ("low", "low", "balanced", "see whether noise is what is left"),
+    Verdict.MISMATCH: (
+        "high",
+        "lower",
+        "mismatch",
+        "look for leakage, another metric, other preprocessing, failed optimisation",
+    ),
+}
+INTERVENTIONS = (
+    ("more capacity", "down", "up"),
+    ("stronger regularisation", "up", "down"),
+    ("more rows", "same or down", "down"),
+    ("better features", "down", "same or down"),
+    ("early stopping", "up", "down"),
+    ("bagging", "same", "down, towards ρ·v"),
+    ("boosting", "down", "either way"),
+)
+LOSS_NAMES = {"squared": "squared error", "zero_one": "0-1 loss", "log": "log loss", "poisson": "Poisson deviance"}
+ORIGINS = {"test-data": "given as", "split": "cut before training from", "cut": "cut by a first run from"}
+
+
+def of_decomposition(result: Decomposition) -> Document:
+    plot = Plot("decomposition", "The terms of the loss", drawing("terms", result))
+    sections = [Section("", [plot, _terms(result)], brief=True), *_notes(result.notes)]
+    return Document("Bias and variance", scope(result, result.n_refits), sections=sections)
+
+
+def of_diagnosis(diagnosis: Diagnosis, notes: list[str] | None = None) -> Document:
+    result = diagnosis.decomposition
+    plot = Plot("decomposition", "The terms of the loss, and the noise floor", drawing("diagnosis", diagnosis))
+    curve = Plot("learning_curve", "Both terms against training rows", drawing("learning_curve", diagnosis.basis))
+    curve_note = "The two smaller sizes are measured on disjoint fits. At full size the loss is measured, and its split is carried over."
+    sections = [
+        Section("Where the loss comes from", [plot, _terms(result, diagnosis)], brief=True, half=True),
+        Section("What to try", _advice(diagnosis), brief=True, half=True),
+        *_notes(list(dict.fromkeys([*diagnosis.findings, *(notes or ()), *result.notes, *diagnosis.basis.notes]))),
+        Section("Diagnosis", _diagnosis_table(diagnosis)),
+        Section(
+            "Learning curve", [curve, Text(curve_note, minor=True), Text(f"With {diagnosis.more_data}.")], half=True
+        ),
+        Section("Noise floor", _floor(diagnosis), half=True),
+        *_where_it_errs(diagnosis),
+        Section(
+            "Interventions",
+            [Table(("Change", "Bias", "Variance"), INTERVENTIONS), Text("These are tendencies.", minor=True)],
+            half=True,
+        ),
+        Section("Everything that was tried", _tried(diagnosis), half=True),
+        Section("Checks", [_checks(diagnosis)]),
+    ]
+    return Document(
+        "Bias and variance", scope(result, diagnosis.n_refits), [diagnosis.verdict], diagnosis.reason, sections
+    )
+
+
+def of_analysis(analysis: Analysis) -> Document:
+    document, gate = of_diagnosis(analysis.diagnosis, analysis.notes), analysis.gate
+    target = f"target {', '.join(analysis.pin.roles.target)} ({analysis.target_from})"
+    reused = " · reused from a stored analysis" * analysis.reused
+    return replace(
+        document,
+        title=analysis.model.label,
+        subtitle=f"{analysis.model.estimator} · {target} · {document.subtitle}{reused}",
+        badges=[*document.badges, *(["gate passed" if gate.passed else "gate rejected"] if gate else ())],
+        sections=[
+            *document.sections[:2],
+            *(_gate(gate) if gate else ()),
+            *document.sections[2:],
+            *_how_it_was_made(analysis),
+        ],
+        url=analysis.url,
+    )
+
+
+def scope(result: Decomposition, n_refits: int) -> str:
+    loss = LOSS_NAMES[result.loss]
+    if result.positive_class is not None and result.loss == "squared":
+        loss = f"Brier score of the probability of {result.positive_class!r}"
+    return f"{loss} · {result.n_train:,} training and {result.n_test:,} test rows · {n_refits:,} refits ({result.resampler})"
+
+
+def _terms(result: Decomposition, diagnosis: Diagnosis | None = None) -> Table:
+    def row(label: str, value: float, term: str = "") -> tuple[str, ...]:
+        share = f"{value / result.expected_loss:z.0%}" if result.expected_loss else ""
+        return label, number(value), span(result.intervals[term]) if term else "", share
+
+    rows = [
+        row("Expected loss", result.expected_loss, "expected_loss"),
+        row(result.bias_label.capitalize(), result.bias_squared, "bias_squared"),
+    ]
+    if diagnosis and not diagnosis.disjoint and result.noise is None:
+        rows += [row("· noise floor", diagnosis.noise_floor), row("· removable bias²", diagnosis.bias_above_floor)]
+    rows.append(row("Variance", result.variance, "variance"))
+    rows += [
+        row(label, value)
+        for label, value in (("Net variance", result.net_variance), ("Noise", result.noise))
+        if value is not None
+    ]
+    return Table(("Term", "Value", "95% interval", "Share"), rows, numeric=(1, 2, 3))
+
+
+def next_move(diagnosis: Diagnosis) -> str:
+    if diagnosis.remedies:
+        return str(diagnosis.remedies[0])
+    if diagnosis.verdict in (Verdict.BALANCED, Verdict.INCONCLUSIVE):
+        return (
+            "no change to the model is called for" if diagnosis.verdict == Verdict.BALANCED else "pin a larger test set"
+        )
+    return DIAGNOSES[diagnosis.verdict][3]
+
+
+def _advice(diagnosis: Diagnosis) -> list[Block]:
+    blocks: list[Block] = []
+    if diagnosis.remedies:
+        blocks.append(Bullets([f"{remedy}. {remedy.note}".strip() for remedy in diagnosis.remedies], numbered=True))
+        blocks.append(Text("Ranked on the training rows, then measured on the test rows.", minor=True))
+    if diagnosis.verdict == Verdict.BALANCED:
+        blocks.append(
+            Text(
+                f"No change to the model is called for. To go lower, look for features that explain more. With {diagnosis.more_data}."
+            )
+        )
+    elif diagnosis.verdict == Verdict.MISMATCH:
+        blocks.append(
+            Bullets([f"{check.code}: {check.detail}" for check in diagnosis.checks if check.state == "failed"])
+        )
+    elif not any(remedy.kind in ("hyperparameter", "bagging") for remedy in diagnosis.remedies):
+        tried_own = any(remedy.kind == "hyperparameter" for remedy in diagnosis.tried)
+        general = DIAGNOSES[diagnosis.verdict][3] if diagnosis.verdict in DIAGNOSES else "pin a larger test set"
+        blocks.append(
+            Text("No change of this model's hyperparameters helped. " * tried_own + f"In general: {general}.")
+        )
+    return blocks
+
+
+def _notes(notes: list[str]) -> list[Section]:
+    return [Section("Notes", [Bullets(notes)], brief=True)] if notes else []
+
+
+def _diagnosis_table(diagnosis: Diagnosis) -> list[Block]:
+    train, test, verdict = number(diagnosis.train_loss), number(diagnosis.test_loss), diagnosis.verdict
+    rows = [
+        (f"{row[0]}: {train}", f"{row[1]}: {test}", *row[2:]) if kind == verdict else row
+        for kind, row in DIAGNOSES.items()
+    ]
+    marked = [at for at, kind in enumerate(DIAGNOSES) if kind == verdict]
+    text = (
+        f"Training error is {train} and test error {test}; a constant prediction has {number(diagnosis.constant_loss)}."
+    )
+    has_gap = diagnosis.train_loss < 0.7 * diagnosis.test_loss
+    if has_gap and verdict in (Verdict.BALANCED, Verdict.UNDERFIT):
+        text += " The gap is no sign of overfitting here: the model follows its own rows closely, yet refits on other rows predict much the same."
+    elif not has_gap and verdict == Verdict.OVERFIT:
+        text += " The gap is small, yet refits on other rows disagree: the variance measures that directly."
+    return [Table(("Training error", "Test error", "Verdict", "Next move"), rows, marked=marked), Text(text)]
+
+
+def _floor(diagnosis: Diagnosis) -> list[Block]:
+    text = f"The floor is {number(diagnosis.noise_floor)}, from {diagnosis.floor_source}."
+    if not diagnosis.references:
+        return [Text(text)]
+    bounds = sorted(
+        (diagnosis.references | {"the model itself": diagnosis.basis.bias_squared}).items(), key=lambda item: item[1]
+    )
+    text += " No learner's bias² + noise can be under the noise, so the lowest is a bound on it. The removable bias is thus a lower bound: a better learner might show more."
+    return [
+        Table(
+            ("Learner", "Bias² + noise"), [(name, number(bound)) for name, bound in bounds], numeric=(1,), marked=(0,)
+        ),
+        Text(text),
+    ]
+
+
+def _where_it_errs(diagnosis: Diagnosis) -> list[Section]:
+    bias, sections = diagnosis.basis.bias_label, []
+    names = {"bias_squared": bias, "variance": "variance"}
+    found = [
+        f"{profile.column} {region.label}: {names[term]} is {number(getattr(region, term))}, "
+        f"against {number(getattr(diagnosis.basis, term))} overall ({region.rows:,} rows)"
+        for profile in (*diagnosis.slices, *diagnosis.features)
+        for region in profile.regions
+        for term in region.stands_out
+    ]
+    if diagnosis.features or diagnosis.slices:
+        blocks: list[Block] = [
+            Bullets(list(dict.fromkeys(found))) if found else Text("No region stands out beyond chance.")
+        ]
+        if diagnosis.features:
+            blocks.append(Plot("regions", "Both terms along the main features", drawing("regions", diagnosis)))
+        sections.append(Section("Where it errs", blocks))
+    sections += [
+        Section(f"By {profile.column}", [_slices(profile, bias)], brief=True, half=True) for profile in diagnosis.slices
+    ]
+    if rows := diagnosis.unstable_rows:
+        header = ("Test row", *rows[0].features, bias.capitalize(), "Variance")
+        cells = [(row.row, *row.features.values(), number(row.bias_squared), number(row.variance)) for row in rows]
+        sections.append(Section("Least stable test rows", [Table(header, cells, numeric=range(1, len(header)))]))
+    return sections
+
+
+def _slices(profile: Profile, bias: str) -> Table:
+    rows = [(r.label, f"{r.rows:,}", number(r.bias_squared), number(r.variance)) for r in profile.regions]
+    marked = [at for at, region in enumerate(profile.regions) if region.stands_out]
+    return Table(("Slice", "Rows", bias.capitalize(), "Variance"), rows, numeric=(1, 2, 3), marked=marked)
+
+
+def _tried(diagnosis: Diagnosis) -> list[Block]:
+    if not diagnosis.tried:
+        return [Text("Nothing was tried.")]
+    rows = [
+        (
+            r.change,
+            "failed" if r.validation_change is None else percent(r.validation_change),
+            "" if r.loss_change is None else percent(r.loss_change),
+        )
+        for r in diagnosis.tried
+    ]
+    method = (
+        "Changes are chosen on left-out training rows. The best are then measured on the test rows: the loss at full "
+        "size, the two terms at half size, where they are exact."
+    )
+    notes = [Text(f"{r}. {r.note}") for r in diagnosis.tried if r.kind == "bagging" and r.note]
+    return [
+        Table(("Change", "Loss in validation", "Loss on test"), rows, numeric=(1, 2)),
+        *notes,
+        Text(method, minor=True),
+    ]
+
+
+def _checks(diagnosis: Diagnosis) -> Table:
+    rows = [(check.code, check.title, check.state, check.detail) for check in diagnosis.checks]
+    return Table(
+        ("Code", "Check", "State", "Detail"), rows, marked=[at for at, row in enumerate(rows) if row[2] == "failed"]
+    )
+
+
+def _gate(gate: Decision) -> list[Section]:
+    def row(check: GateCheck) -> tuple[str, ...]:
+        def show(value: float | str | None) -> str:
+            if isinstance(value, str):
+                return value
+            return f"{value:+z.1%}".replace("-", "−") if check.relative and value is not None else number(value)
+
+        return check.name, show(check.value), span(check.interval or (), show), show(check.limit), check.outcome
+
+    failed = [at for at, check in enumerate(gate.checks) if check.outcome != "passed"]
+    table = Table(
+        ("Check", "Value", "Interval", "Limit", "Outcome"),
+        list(map(row, gate.checks)),
+        numeric=(1, 2, 3),
+        marked=failed,
+    )
+    details = [Text(f"{check.name}: {check.detail}") for check in gate.checks if check.detail]
+    promoted = f" The alias {gate.promoted!r} now points to this version." if gate.promoted else ""
+    policy = ", ".join(
+        f"{name}: {value}"
+        for name, value in gate.policy.model_dump(mode="json", exclude_none=True, exclude={"format_version"}).items()
+        if value not in ({}, [])
+    )
+    blocks: list[Block] = [Text(gate.note + promoted), table, *details, Text(f"Policy: {policy}", minor=True)]
+    return [Section(f"Gate: {'passed' if gate.passed else 'rejected'}", blocks, brief=True)]
+
+
+def _how_it_was_made(analysis: Analysis) -> list[Section]:
+    pin = analysis.pin
+    rows = [
+        ("Model id", analysis.model.model_id or ""),
+        ("Training data", f"{analysis.data} (hash {analysis.train_hash})"),
+        ("Test set", f"{pin.n_rows:,} rows, {ORIGINS[pin.origin]} {pin.source} (hash {pin.hash})"),
+        ("Settings", ", ".join(f"{name}={value}" for name, value in analysis.settings.items())),
+        ("Libraries", ", ".join(f"{name} {version}" for name, version in analysis.versions.items())),
+    ]
+    hyperparameters = Table(("Name", "Value"), list(analysis.model.hyperparameters.items()))
+    return [
+        Section("How it was made", [Table(("What", "Which"), rows)]),
+        Section("Hyperparameters", [hyperparameters], folded=True),
+    ]

@@ -1,0 +1,37 @@
+"""What every estimate takes and gives."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .arrays import Array
+from .losses import Loss
+from .uncertain import Blocks, Uncertain
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """The test set, as the mathematics sees it."""
+
+    loss: Loss
+    observed: Array
+    true_values: Array | None
+    blocks: Blocks
+
+    @property
+    def aim(self) -> Array:
+        """What bias is measured from."""
+        return self.observed if self.true_values is None else self.true_values
+
+
+class Terms(NamedTuple):
+    expected_loss: Uncertain
+    bias_squared: Uncertain
+    variance: Uncertain
+    variance_share: Uncertain
+
+
+class PerCase(NamedTuple):
+    expected_loss: Array
+    bias_squared: Array
+    variance: Array
+    centre: Array

@@ -1,0 +1,60 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.datasets import load_diabetes
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+
+from ..analysis import Analysis
+from ..errors import BadInput
+from ..gating.policy import Policy
+from ..options import COMPUTE, Options, takes
+from ..registry import versions
+from ..registry.training import register
+from .gate import CHAMPION, gate_in
+from .pin import pin_in
+from .run import run_in
+from .workspace import workspace
+
+NAME, TARGET = "diabetes", "progression"
+
+
+@dataclass(frozen=True)
+class Demo:
+    tracking_uri: str
+    analyses: list[Analysis]
+
+
+@takes(COMPUTE)
+def demo(folder: str | os.PathLike[str] = "bv-demo", **options: Any) -> Demo:
+    """In a store of its own: an underfit champion, an overfit version that is rejected, and one that is promoted."""
+    settings = Options.parse({**options, "workers": options.get("workers") or 2}, COMPUTE)
+    home = Path(folder).resolve()
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"Cannot make the folder {home}: {error.strerror}. Give another with --folder.") from None
+    uri, train = f"sqlite:///{home / 'mlflow.db'}", home / "diabetes-train.csv"
+    with workspace(settings, uri, create=True) as space:
+        store = space.store
+        patients = load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": TARGET})
+        pin_in(store, NAME, patients, None, train, False, Options(target=TARGET))
+        X = pd.read_csv(train)
+        y = X.pop(TARGET)
+        underfit, overfit, balanced = (
+            versions.resolve(store, register(store, NAME, model.fit(X, y), X))
+            for model in (
+                make_pipeline(StandardScaler(), Ridge(alpha=2000)),
+                DecisionTreeRegressor(random_state=0),
+                make_pipeline(StandardScaler(), Ridge(alpha=20)),
+            )
+        )
+        store.client.set_registered_model_alias(NAME, CHAMPION, underfit.version)
+        analyses = [run_in(space, f"models:/{NAME}@{CHAMPION}", train)]
+        analyses += [gate_in(space, version, train, None, None, Policy(), CHAMPION) for version in (overfit, balanced)]
+    return Demo(uri, analyses)

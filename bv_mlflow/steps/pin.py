@@ -1,0 +1,84 @@
+import contextlib
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..errors import BadInput
+from ..measure.problem import MIN_TEST_UNITS, MIN_TRAINING_ROWS
+from ..options import PIN, Options, takes
+from ..registry import models, versions
+from ..registry.pins import Pins
+from ..registry.store import Store, connect
+from ..tables import files
+from ..tables.pinned import PinInfo
+from ..tables.schema import Schema
+from .tables import Inputs, with_other_columns
+from .workspace import workspace
+
+
+@takes(*PIN)
+def pin(
+    model_name: str,
+    data: Any = None,
+    *,
+    test_data: Any = None,
+    train_out: str | os.PathLike[str] | None = None,
+    replace: bool = False,
+    **options: Any,
+) -> PinInfo:
+    """Pin a test set to a model's name, which need not be registered yet.
+
+    Give test_data; or data, from which the test set is cut, and train_out for the rows that remain. If the name has
+    a pin, it stays, and train_out gets the rows outside it. `replace` changes it; the old one stays readable.
+    """
+    if (data is None) == (test_data is None) or (data is None) != (train_out is None):
+        raise BadInput("Give either --test-data FILE, or both --data FILE and --train-out FILE.")
+    if train_out is not None:
+        files.check_writable(Path(train_out))
+        if isinstance(data, str | os.PathLike) and Path(data).resolve() == Path(train_out).resolve():
+            raise BadInput("--train-out would overwrite --data. Name another file.")
+    settings = Options.parse(options, *PIN)
+    with workspace(settings, create=True) as space:
+        return pin_in(space.store, model_name.removeprefix("models:/"), data, test_data, train_out, replace, settings)
+
+
+def pin_in(
+    store: Store, name: str, data: Any, test_data: Any, train_out: Any, replace: bool, options: Options
+) -> PinInfo:
+    versions.check_name(name)
+    pins = Pins(store, name)
+    generation = pins.generation() + 1 if replace else 1
+    inputs = Inputs(store, [_schema(store, name)], data, test_data, options)
+    tables = inputs.with_pin(None if replace else pins.current(), origin="split")
+    if tables.pin.info.run_id is None:
+        if len(tables.test) < MIN_TEST_UNITS or (data is not None and len(tables.train) < MIN_TRAINING_ROWS):
+            raise BadInput(
+                f"Too few rows: pin at least {MIN_TEST_UNITS}, and leave at least {MIN_TRAINING_ROWS} to train on."
+            )
+        stored = pins.claim(tables.pin, generation)
+        tables = dataclasses.replace(tables, pin=stored) if stored.rows is tables.pin.rows else inputs.with_pin(stored)
+    if train_out is not None:
+        files.write(with_other_columns(tables.train.sort_index(), tables.source, options), Path(train_out))
+    pins.tag_model(tables.pin.info)
+    return tables.pin.info
+
+
+def pinned_test_set(model_name: str, test_set: str | None = None) -> pd.DataFrame:
+    """The rows that are pinned to a model, or those of an earlier pin, given its hash."""
+    with connect() as store:
+        pins = Pins(store, model_name)
+        found = pins.by_hash(test_set) if test_set else pins.current()
+    if found is None:
+        raise BadInput(f"{model_name!r} has no pinned test set. Make one with `bv-mlflow pin`.")
+    return found.rows
+
+
+def _schema(store: Store, name: str) -> Schema:
+    """The newest version, if there is one that can be loaded, says what the columns hold."""
+    for newest in versions.all_versions(store, name)[-1:]:
+        with contextlib.suppress(BadInput):
+            return models.load(store, versions.of_version(store, newest), Options()).schema
+    return Schema()

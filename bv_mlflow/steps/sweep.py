@@ -1,0 +1,74 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..advice.trade_off import Sweep, trace
+from ..errors import BadInput
+from ..options import SWEEP, Options, takes
+from ..refit.cache import Cache
+from ..registry.models import parameter_name, show
+from ..registry.runs import FOLDER, as_metrics, logging_run
+from ..registry.versions import resolve
+from ..report import pages
+from ..values import literals
+from .workspace import workspace
+
+CURVES = ("expected_loss", "bias_squared", "variance", "validation_loss")
+
+
+@takes(*SWEEP)
+def sweep(
+    model_uri: str, data: Any = None, *, param: str | Mapping[str, Sequence[Any]], test_data: Any = None, **options: Any
+) -> Sweep:
+    """Trace bias² and variance along one hyperparameter, given as "NAME=V1,V2" or {NAME: values}."""
+    name, values = _values(param)
+    with workspace(Options.parse(options, *SWEEP)) as space:
+        [case] = space.prepare(
+            [resolve(space.store, model_uri)],
+            data,
+            test_data,
+            vet=lambda cases: parameter_name(cases[0].model.estimator, name),
+        )
+        model, pin = case.model, case.tables.pin.info
+        name = parameter_name(model.estimator, name)
+        with logging_run(space.store, f"sweep {model.info.label} {name}") as logged:
+            space.pool.cache = Cache(f"{case.key}-sweep")
+            result = Sweep(
+                model=model.info.label,
+                parameter=name,
+                points=trace(case.job, model.estimator, name, values),
+                test_set=pin.hash,
+            )
+            settings = {f"bv.{key}": value for key, value in case.settings.items()}
+            points = []
+            for step, point in enumerate(result.points):
+                metrics = point.decomposition.metrics | {"bv/validation_loss": point.validation_loss}
+                logged.log(as_metrics({f"bv_sweep/{key}": metrics[f"bv/{key}"] for key in CURVES}, step))
+                with logging_run(space.store, f"{name}={point.value}", logged) as child:
+                    hyperparameters = model.info.hyperparameters | {name: show(point.value)}
+                    tags = {"bv.test_set": pin.hash, "bv.best": str(point is result.best).lower()}
+                    child.log(
+                        as_metrics(metrics), settings | {f"model.{k}": v for k, v in hyperparameters.items()}, tags
+                    )
+                points.append(point.model_copy(update={"run_id": child.id}))
+
+            result = result.model_copy(update={"points": points, "run_id": logged.id, "url": logged.url})
+            stored = {"sweep.json": result.model_dump_json(fallback=repr).encode()}
+            space.store.upload(logged.id, FOLDER, stored | pages.files(result, "sweep.md"))
+            best = show(result.best.value)
+            logged.log(params=settings | {"bv.param": name}, tags={"bv.test_set": pin.hash, "bv.best": best})
+            logged.describe(pages.escape(f"The best value of {name} is {best}."))
+            space.pool.cache.clear()
+            return result
+
+
+def _values(param: str | Mapping[str, Sequence[Any]]) -> tuple[str, list[Any]]:
+    if isinstance(param, str):
+        name, _, text = param.partition("=")
+        param = {name.strip(): literals(text)}
+    values = [
+        list({repr(value): getattr(value, "tolist", lambda value=value: value)() for value in given}.values())
+        for given in param.values()
+    ]
+    if len(values) != 1 or len(values[0]) < 2:
+        raise BadInput("Give one hyperparameter with at least two values, like --param max_depth=2,4,8.")
+    return next(iter(param)), values[0]

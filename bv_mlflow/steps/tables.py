@@ -1,0 +1,172 @@
+"""From the user's files and a model's pin to training and test rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import BadInput
+from ..measure.problem import Problem, Sample, apart_from, held_out_rows
+from ..options import Options
+from ..registry.sources import read_table
+from ..registry.store import Store
+from ..tables.cells import conform
+from ..tables.files import Table
+from ..tables.keys import content_hash, digest, row_keys
+from ..tables.layout import Layout, lay_out, model_input, renamed
+from ..tables.names import as_names, is_index
+from ..tables.pinned import WITNESSES, Pin, PinInfo, pinned_rows_in
+from ..tables.schema import Column, Schema
+
+MOST_GUESSED_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Training and test rows, typed and apart."""
+
+    layout: Layout
+    pin: Pin
+    source: Table
+    train: pd.DataFrame
+    """In an order that depends on the content alone, so that a shuffled file gives the same numbers."""
+    test: pd.DataFrame
+    options: Options
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def train_hash(self) -> str:
+        return digest(row_keys(self.train[self.layout.content], exact=True))
+
+    def problem(self, position: int) -> Problem:
+        """As the model at this position takes the rows."""
+        layout, schema = self.layout, self.layout.schemas[position]
+        train, test = (
+            layout.sample(side, frame, model_input(frame, schema, layout, self.options), self.options)
+            for side, frame in (("training", self.train), ("test", self.test))
+        )
+        return Problem(train, test, bool(schema.classify))
+
+    def pinned_columns(self, names: Sequence[str]) -> dict[str, pd.Series]:
+        rows = renamed(Table(self.pin.rows, "the pinned test set"), list(names)).frame
+        return {name: rows[name] for name in names}
+
+
+class Inputs:
+    """The files of one command, each read once."""
+
+    def __init__(self, store: Store, schemas: Sequence[Schema], data: Any, test_data: Any, options: Options) -> None:
+        self._store, self._schemas, self._options = store, schemas, options
+        self._sources, self._tables = {"data": data, "test": test_data}, dict[str, Table]()
+
+    def with_pin(self, pin: Pin | None, origin: Any = "cut") -> Tables:
+        """Without a pin, makes one, which is not stored yet."""
+        options, test_data = self._options, self._read("test", pin)
+        data = self._read("data", pin) or test_data
+        assert data is not None
+        layout = lay_out(
+            data, self._schemas, options, pin.info.roles if pin else None, pin.info.features if pin else ()
+        )
+        frame, data = layout.typed(data, options, test=pin is None and test_data is None)
+        order = np.argsort(row_keys(frame[layout.content]), kind="stable")
+        if (time := layout.sample("training", frame, frame, options).time) is not None:
+            order = order[np.argsort(time[order], kind="stable")]
+
+        is_cut_here = pin is None and test_data is None
+        if is_cut_here:
+            pin, order = self._cut(layout, data, frame, order, origin)
+        elif pin is None:
+            assert test_data is not None
+            pin = self._pin(layout, *layout.typed(test_data, options, test=True), origin="test-data")
+        test, _ = layout.typed(
+            Table(pin.rows, "the pinned test set (change it with `bv-mlflow pin --replace`)"), options, test=True
+        )
+        if test_data is not None and pin.info.run_id:
+            columns = [*layout.content, *layout.roles.true_values_column]
+            if content_hash(layout.typed(test_data, options, test=True)[0][columns]) != content_hash(test[columns]):
+                raise BadInput(
+                    f"{test_data.source} is not the test set that is pinned to this model, {pin.info.hash}. Leave out "
+                    "--test-data to use that one, or change it on purpose with `bv-mlflow pin --replace`."
+                )
+        keep, notes = self._to_train_on(layout, pin, frame, test, already_cut=is_cut_here)
+        return Tables(layout, pin, data, frame.take(order[keep[order]]), test, options, notes)
+
+    def _read(self, which: str, pin: Pin | None) -> Table | None:
+        if which not in self._tables and self._sources[which] is not None:
+            expected = [column.name for schema in self._schemas for column in schema.columns]
+            expected += [*as_names(self._options.target), *(pin.info.features + pin.info.roles.names() if pin else ())]
+            self._tables[which] = read_table(self._store, self._sources[which], expected, self._options.encoding)
+        return self._tables.get(which)
+
+    def _cut(self, layout: Layout, data: Table, frame: pd.DataFrame, order: Any, origin: Any) -> tuple[Pin, Any]:
+        options, classify = self._options, layout.schemas[0].classify
+        roles = frame[layout.roles.names()].take(order)
+        sample = layout.sample("training", roles, roles, options)
+        if classify is None:
+            classify = sample.y.dtype.kind not in "iuf" or len(pd.unique(sample.y.ravel())) <= MOST_GUESSED_CLASSES
+        held = held_out_rows(sample, classify, options.test_size, options.seed)
+        left = np.delete(order, held)
+        n_remaining = int(np.delete(apart_from(sample.take(held), sample), held).sum())
+        witnesses = frame.take(left[:: max(len(left) // WITNESSES, 1)])
+        return self._pin(layout, frame.take(order[held]), data, origin, witnesses, n_remaining), left
+
+    def _pin(
+        self, layout: Layout, rows: pd.DataFrame, table: Table, origin: Any,
+        witnesses: pd.DataFrame | None = None, n_remaining: int | None = None,
+    ) -> Pin:  # fmt: skip
+        sample = layout.sample("test", rows, rows, self._options)
+        info = PinInfo(
+            hash=content_hash(rows[[*layout.content, *layout.roles.true_values_column]]),
+            origin=origin,
+            source=table.source,
+            roles=layout.roles,
+            features=[column.name for column in layout.features],
+            n_rows=len(rows),
+            n_remaining=n_remaining,
+            cut_off=None if sample.time is None else str(sample.time.min()),
+        )
+        witnesses = rows.iloc[:0] if witnesses is None else witnesses
+        whole = with_other_columns(pd.concat([rows, witnesses]), table, self._options).reset_index(drop=True)
+        return Pin(info, whole.iloc[: len(rows)], whole.iloc[len(rows) :])
+
+    def _to_train_on(
+        self, layout: Layout, pin: Pin, frame: pd.DataFrame, test: pd.DataFrame, already_cut: bool
+    ) -> tuple[Any, list[str]]:
+        roles, options = layout.roles, self._options
+        samples: list[Sample] = [
+            layout.sample("test", test, test, options),
+            layout.sample("training", frame, frame, options),
+        ]
+        keep, notes = apart_from(*samples), []
+        if (dropped := int((~keep).sum()) - (len(test) if pin.info.origin != "test-data" else 0)) > 0:
+            notes.append(
+                f"{dropped:,} more rows were not trained on: they are in a pinned group, or not before the pinned rows."
+            )
+        if roles.id_column:
+            ids, pinned = (row_keys(table[roles.id_column]) for table in (frame, test))
+            if test[roles.id_column].isna().any(axis=None):
+                raise BadInput(
+                    f"Some pinned rows have no {roles.id_column[0]!r}. Give an id column that is always filled."
+                )
+            known = np.isin(ids, pinned)
+            if known.any() or pin.info.origin == "test-data":
+                return keep & ~known, notes
+        if pin.info.origin != "test-data" and not (already_cut or roles.group_column or roles.time_column):
+            witnesses, _ = layout.typed(Table(pin.witnesses, "the pinned test set"), options, test=False)
+            pinned_rows, note = pinned_rows_in(pin.info, *(table[layout.content] for table in (frame, test, witnesses)))
+            return keep & ~pinned_rows, notes + [note] * bool(note)
+        return keep, notes
+
+
+def with_other_columns(rows: pd.DataFrame, table: Table, options: Options) -> pd.DataFrame:
+    """A later version may take columns that this one does not, and slices may name them."""
+    names = [name for name in table.headers if name in rows or not is_index(name)]
+    others = Table(
+        table.frame.loc[rows.index, [name for name in names if name not in rows]], table.source, table.separator
+    )
+    return pd.concat([rows, conform(others, [Column(name) for name in others.headers], options, strict=False)], axis=1)[
+        names
+    ]

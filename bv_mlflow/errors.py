@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-_USER_INFO = re.compile(r"(?<=://)[^/\s]*@")
-_QUERY = re.compile(r"(://[^\s?]*)\?[^\s'\"]*")
+_USER_INFO = re.compile(r"(?<=://)([^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
+_QUERY = re.compile(r"\?[\w.%-]+=[^\s'\"]*")
 
 
 def redact(text: str) -> str:
     """Drop the parts of any URI that can hold a password or a token."""
-    return _QUERY.sub(r"\1", _USER_INFO.sub("", text))
+    return _QUERY.sub("", _USER_INFO.sub("", text))
 
 
 def nearest(word: object, valid: Iterable[object]) -> str:

@@ -110,7 +110,10 @@ def _disjoint(
 ) -> tuple[Decomposition, Fit]:
     problem, pool, n_rows = job.problem, job.pool, len(job.problem.train)
     tally = disjoint.Tally(problem.scoring(job.options.loss), thinning, problem.units.count)
-    fewest, most = splits or disjoint.fewest_splits(problem.units.count), splits or disjoint.MAX_SPLITS
+    fewest, most = (
+        splits or disjoint.fewest_splits(problem.units.count, job.options.loss),
+        splits or disjoint.MAX_SPLITS,
+    )
 
     def refits(numbers: range) -> Iterator[Refit]:
         for number in numbers:

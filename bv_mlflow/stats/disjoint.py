@@ -19,6 +19,10 @@ T = TypeVar("T")
 THINNINGS = (3, 10)
 """A thinned fit leaves out one part in 3, or in 10 for a model that needs more rows."""
 MAX_SPLITS = 16
+TRUST = 0.75
+"""The measured step is noisy, so it is shrunk a little towards no change."""
+LEAST_LOSS_RATIO = 0.8
+"""A steeper fall in loss comes from half-size fits that blow up, and says nothing about the share."""
 STEP_LIMIT = 2
 """Twice the rows at best halve the variance of an average, so the share may move by this factor at most."""
 
@@ -60,9 +64,9 @@ def plan(units: Units, thinning: int, rng: Generator) -> Split[Rows]:
     return Split(*map(units.rows, (thin_a, units.all, np.union1d(thin_a, thin_b), a, b, thin_b)))
 
 
-def fewest_splits(n_units: int) -> int:
-    """Two splits can agree by luck, and on little data they often do."""
-    return int(np.clip(np.ceil(2400 / n_units), 2, 10))
+def fewest_splits(n_units: int, loss: str) -> int:
+    """Two splits can agree by luck, and on little data they often do. Log loss needs many fits for its centre."""
+    return int(np.clip(np.ceil(2400 / n_units), 4 if loss == "log" else 2, 10))
 
 
 @dataclass(frozen=True)
@@ -106,8 +110,10 @@ class Evidence:
     def _carry(self, measures: Array) -> Array:
         """Rows of measures to rows of (loss, bias², variance, variance share) at full size."""
         m = Measures(*np.maximum(measures, 1e-300).T)
-        half_share = m.half_variance / np.maximum((m.loss_a + m.loss_b) / 2, m.half_variance)
-        step = np.clip(np.sqrt(m.sensitivity / m.half_sensitivity), 1 / STEP_LIMIT, STEP_LIMIT)
+        half_loss = (m.loss_a + m.loss_b) / 2
+        half_share = m.half_variance / np.maximum(half_loss, m.half_variance)
+        loss_ratio = np.clip(m.loss / half_loss, LEAST_LOSS_RATIO, 1)
+        step = np.clip((m.sensitivity / m.half_sensitivity / loss_ratio) ** TRUST, 1 / STEP_LIMIT, STEP_LIMIT)
         efron_stein_bound = 2 * (self.thinning - 1) * m.sensitivity
         variance = np.minimum(np.minimum(half_share * step, 1) * m.loss, efron_stein_bound)
         terms = np.stack([m.loss, m.miss - variance, variance, variance / m.loss], axis=1)
@@ -144,7 +150,7 @@ class Evidence:
     def _step_error(self, values: Array) -> float:
         """What the variance is off by, however many splits are made. Calibrated on benchmarks/truth."""
         _, _, variance, share = values
-        relative = np.hypot(0.12, 2.5 / np.sqrt(self.n_units)) * (1 - share / 2)
+        relative = np.hypot(0.11, 2.2 / np.sqrt(self.n_units)) * (1 - share / 2)
         return float(variance * np.hypot(relative, 0.3 * self.cut_short / np.sqrt(self.n_splits)))
 
 

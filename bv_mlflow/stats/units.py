@@ -94,12 +94,12 @@ def quartiles(outcome: Array, units: Units) -> Rows:
 
 
 def hold_out(units: Units, strata: Rows, share: float, rng: Generator) -> Rows:
-    """Stratified test rows. Each stratum keeps a unit to train on."""
+    """Stratified test rows. Where it can, each stratum keeps a unit to train on."""
     order = rng.permutation(units.count)
     order = order[np.argsort(strata[order], kind="stable")]
     taken = np.diff(np.ceil(np.arange(units.count + 1) * share - 1e-9)) > 0
     alone = np.bincount(strata, ~taken[np.argsort(order)])[strata[order]] == 0
-    return units.rows(order[taken & ~alone])
+    return units.rows(order[taken & ~alone] if (taken & ~alone).any() else order[taken])
 
 
 def latest(time: Rows, share: float) -> Rows:

@@ -11,7 +11,8 @@ from ..options import GROUPS, Options, takes
 from ..registry import publish, versions
 from ..registry.runs import logging_run
 from ..registry.versions import Reference
-from .workspace import Case, Workspace, workspace
+from .case import Case
+from .workspace import Workspace, workspace
 
 CHAMPION = "champion"
 

@@ -1,116 +1,33 @@
 """What the commands share: models and their rows made ready, and analyses made or found again."""
 
-import hashlib
 import logging
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
-from importlib.metadata import version
-from platform import python_version
 from typing import Any
 
-import joblib
-import pandas as pd
-
-from .. import __version__
 from ..advice.checks import Registered
 from ..advice.examine import examine
 from ..advice.floor import References
 from ..analysis import Analysis
 from ..errors import BadInput, listing
 from ..measure.decompose import Job
-from ..options import ADVICE, ESTIMATE, Options
+from ..options import Options
 from ..refit import fit
 from ..refit.cache import Cache
-from ..refit.estimators import parts
 from ..refit.pool import Pool
 from ..registry import models, publish
-from ..registry.models import Model
 from ..registry.pins import Pins
 from ..registry.runs import Run, find_analysis, logging_run
 from ..registry.sources import logged_training_data
 from ..registry.store import Store, connect
 from ..registry.versions import Reference
+from .case import Case, fingerprint
 from .tables import Inputs, Tables
 
-LIBRARIES = {
-    "mlflow": "mlflow",
-    "ray": "ray",
-    "sklearn": "scikit-learn",
-    "numpy": "numpy",
-    "scipy": "scipy",
-    "pandas": "pandas",
-}
-
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Case:
-    """One model, with the rows that it is measured on."""
-
-    model: Model
-    position: int
-    tables: Tables
-    job: Job
-    slices: dict[str, pd.Series]
-    pins: Pins | None
-
-    @cached_property
-    def settings(self) -> dict[str, str]:
-        given = self.job.options.of(ESTIMATE, ADVICE) | dict(self.tables.layout.roles)
-        shown = {
-            name: ",".join(map(str, v)) if isinstance(v, list | tuple) and name != "resampler" else v
-            for name, v in given.items()
-        }
-        return {name: str(value)[:500] for name, value in shown.items() if value not in (None, "")}
-
-    @cached_property
-    def versions(self) -> dict[str, str]:
-        packages = {type(part).__module__.partition(".")[0] for _, part in parts(self.model.estimator)} - set(LIBRARIES)
-        own = {
-            name: str(found)
-            for name in sorted(packages)
-            if (found := getattr(sys.modules.get(name), "__version__", None))
-        }
-        return (
-            {"bv-mlflow": __version__, "python": python_version()}
-            | {name: version(name) for name in LIBRARIES.values()}
-            | own
-        )
-
-    @cached_property
-    def floor_key(self) -> str:
-        schema, options = self.tables.layout.schemas[self.position], self.job.options
-        shared = {name: number for name, number in self.versions.items() if name in ("bv-mlflow", *LIBRARIES.values())}
-        columns = [column.name for column in schema.columns], schema.classify
-        return _hash(
-            self.tables.train_hash,
-            self.tables.pin.info.run_id or self.tables.pin.info.hash,
-            columns,
-            self.tables.layout.roles,
-            options.loss,
-            options.seed,
-            shared,
-        )
-
-    @cached_property
-    def key(self) -> str:
-        own_resampler = None if isinstance(self.job.options.resampler, str) else joblib.hash(self.job.options.resampler)
-        return _hash(
-            self.floor_key, self.model.identity, self.settings, self.versions, own_resampler, self.may_have_seen_test
-        )
-
-    @property
-    def may_have_seen_test(self) -> bool:
-        return self.tables.pin.info.may_have_trained(self.model.info.created_ms)
-
-
-def _hash(*things: object) -> str:
-    return hashlib.sha256(repr(things).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -120,7 +37,7 @@ class Workspace:
     pool: Pool
 
     def pins_of(self, reference: Reference) -> Pins:
-        return Pins(self.store, reference.name or reference.model_id or _hash(reference.location))
+        return Pins(self.store, reference.name or reference.model_id or fingerprint(reference.location))
 
     def prepare(
         self,

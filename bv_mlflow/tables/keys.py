@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.stats import hypergeom
+from scipy.special import bdtrc
 
 from .names import fold
 
@@ -73,11 +73,14 @@ def first_copies(keys: Keys, wanted: Keys) -> NDArray[np.bool_]:
 
 def overlap(test: Keys, train: Keys) -> tuple[int, bool]:
     """How many test rows are in the training data, and whether that is more than its own duplicates explain."""
-    found = int(pd.Series(test).isin(train).sum())
-    repeated = int(pd.Series(train).duplicated(keep=False).sum())
-    # Duplicates come in clumps, which makes their count less sure than Fisher's test takes it to be: halve it.
-    chance = hypergeom.sf(found // 2 - 1, (len(test) + len(train)) // 2, (found + repeated) // 2, len(test) // 2)
-    return found, bool(chance < CHANCE)
+    codes, _ = pd.factorize(np.concatenate([test, train]))
+    copies = np.bincount(codes)
+    in_test = np.bincount(codes[: len(test)], minlength=len(copies))
+    on_both_sides = (in_test > 0) & (in_test < copies)
+    # If the split was fair, the copies of a repeated row fall on either side by chance.
+    share, repeated = len(test) / len(codes), copies[copies > 1]
+    chance = np.sum(1 - share**repeated - (1 - share) ** repeated) / max(len(repeated), 1)
+    return int(in_test[on_both_sides].sum()), bool(bdtrc(on_both_sides.sum() - 1, len(repeated), chance) < CHANCE)
 
 
 def without_each_column(table: pd.DataFrame, names: Iterable[str]) -> Iterator[Keys]:

@@ -110,6 +110,9 @@ def _learnt(fitted: Any, names: list[str]) -> Iterator[tuple[str, dict[str, Any]
             booster = part.get_booster()
             typed = zip(booster.feature_names or (), booster.feature_types or (), strict=False)
             yield from ((name, {"categorical": True}) for name, kind in typed if kind == "c")
+            if "c" in (booster.feature_types or ()):
+                stored = booster.get_categories(export_to_arrow=True).to_arrow() or ()
+                yield from ((name, {"levels": tuple(known.to_pylist())}) for name, known in stored if known is not None)
 
 
 def _from_column_transformer(part: Any, names: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:

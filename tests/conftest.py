@@ -1,0 +1,49 @@
+import os
+
+os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "RAY_USAGE_STATS_ENABLED": "0"}
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
+for name in [name for name in os.environ if name.startswith("MLFLOW_") and "TELEMETRY" not in name] + ["RAY_ADDRESS"]:
+    os.environ.pop(name, None)
+
+import shutil  # noqa: E402
+
+import hypothesis  # noqa: E402
+import pytest  # noqa: E402
+from support import Registry, mlflow_server  # noqa: E402
+
+hypothesis.settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BV_MLFLOW_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Making a store takes seconds, and copying one does not."""
+    from mlflow.store.model_registry.sqlalchemy_store import SqlAlchemyStore as RegistryStore
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    folder = tmp_path_factory.mktemp("store")
+    SqlAlchemyStore(f"sqlite:///{folder}/mlflow.db", str(folder / "artifacts"))
+    RegistryStore(f"sqlite:///{folder}/mlflow.db")
+    return folder / "mlflow.db"
+
+
+@pytest.fixture
+def registry(empty_store, tmp_path):
+    shutil.copy(empty_store, tmp_path)
+    with Registry(f"sqlite:///{tmp_path}/mlflow.db") as made:
+        yield made
+
+
+@pytest.fixture
+def served(empty_store, tmp_path):
+    """A registry behind a real `mlflow server`."""
+    shutil.copy(empty_store, tmp_path)
+    with mlflow_server(tmp_path) as server, Registry(server.uri) as made:
+        made.server = server
+        yield made

@@ -1,0 +1,167 @@
+from pathlib import Path
+
+import mlflow
+import pytest
+from estimators import Spy, fits
+from sklearn.dummy import DummyRegressor
+from sklearn.linear_model import Ridge
+from sklearn.tree import DecisionTreeRegressor
+from support import QUICK, QUICK_FLAGS, cli_json, table
+
+import bv_mlflow
+from bv_mlflow import BadInput, CouldNotFinish
+from bv_mlflow.registry import publish
+
+TRAIN, TEST = table(), table(1000, 1)
+
+
+@pytest.fixture
+def champion(registry):
+    """Version 1, which is a little too regularised."""
+    bv_mlflow.pin("m", test_data=TEST, target="y")
+    registry.add(Ridge(80), TRAIN)
+    registry.client.set_registered_model_alias("m", "champion", "1")
+    return registry
+
+
+def gate(uri, **options):
+    return bv_mlflow.gate(uri, TRAIN, **QUICK | options)
+
+
+def failed(analysis):
+    return [check.name for check in analysis.gate.checks if check.outcome != "passed"]
+
+
+def test_a_worse_version_is_rejected_and_a_better_one_promoted(champion):
+    TRAIN.to_csv("train.csv", index=False)
+    flags = ["--data", "train.csv", "--promote", "champion", *QUICK_FLAGS]
+    rejected = cli_json("gate", champion.add(DecisionTreeRegressor(), TRAIN), *flags, expect=3)
+    assert (rejected["passed"], champion.tags(2)["bv.gate"], champion.aliases()) == (False, "rejected", {"champion": 1})
+    check = rejected["checks"][0]
+    assert (check["outcome"], check["limit"]) == ("failed", 0.02)
+    assert 0.02 < check["interval"][0] < check["value"]
+    assert champion.client.get_run(rejected["run_id"]).info.status == "FINISHED"
+    report = Path(champion.client.download_artifacts(rejected["run_id"], "bias_variance/report.html")).read_text()
+    assert "Gate: rejected" in report
+    assert "max_loss_increase: 0.02" in report
+
+    passed = cli_json("gate", champion.add(Ridge(), TRAIN), *flags)
+    assert (passed["promoted"], champion.tags(3)["bv.gate"], champion.aliases()) == (
+        "champion",
+        "passed",
+        {"champion": 3},
+    )
+    assert passed["against_run_id"] == rejected["against_run_id"] == champion.tags(1)["bv.run_id"]
+
+
+def test_an_analysed_champion_costs_no_refits(registry, tmp_path):
+    folder = str(tmp_path / "fits")
+    bv_mlflow.run(registry.add(Spy(folder), TRAIN), TRAIN, test_data=TEST, **QUICK)
+    registry.client.set_registered_model_alias("m", "champion", "1")
+    before = len(fits(folder))
+    assert gate(registry.add(Ridge(), TRAIN)).passed
+    assert len(fits(folder)) == before
+
+
+def test_good_hyperparameters_with_bad_weights_are_rejected(champion):
+    uri = champion.add(Ridge(), TRAIN.assign(y=TRAIN.y + 0.65))
+    assert "Loss of the registered model" in failed(gate(uri))
+
+
+def test_without_a_champion_the_absolute_checks_decide(registry):
+    constant = gate(registry.add(DummyRegressor(), TRAIN), test_data=TEST, promote="champion")
+    assert (constant.passed, registry.aliases()) == (False, {})
+    assert "no 'champion' yet" in constant.gate.note
+    uri = registry.add(Ridge(), TRAIN)
+    with pytest.raises(BadInput, match="no alias 'champion'"):
+        gate(uri, against="champion")
+    assert gate(uri, promote="champion").passed
+    assert "already" in gate(uri, promote="champion").gate.note
+
+
+def test_a_pin_cut_from_the_training_rows_is_refused_unless_only_refits_are_judged(registry):
+    registry.add(Ridge(80), TRAIN)
+    registry.client.set_registered_model_alias("m", "champion", "1")
+    uri = registry.add(Ridge(), TRAIN)
+    with pytest.raises(BadInput, match="refits_only"):
+        gate(uri)
+    assert registry.runs("bv-mlflow test sets") == []
+    Path("policy.yaml").write_text("refits_only: true\n")
+    assert gate(uri, policy="policy.yaml").passed
+
+
+def test_so_is_a_pin_made_after_the_champion_was_trained(registry):
+    registry.add(Ridge(80), TRAIN)
+    registry.client.set_registered_model_alias("m", "champion", "1")
+    bv_mlflow.pin("m", TRAIN, train_out="train.csv", target="y")
+    with pytest.raises(BadInput, match="m v1 may have been trained on"):
+        gate(registry.add(Ridge(), TRAIN))
+
+
+def test_versions_that_take_different_columns_are_paired(champion):
+    assert "Loss of the refits" in failed(gate(champion.add(Ridge(), TRAIN.drop(columns="b"))))
+
+
+def test_what_if_and_bad_aliases_cannot_promote(champion):
+    uri = champion.add(Ridge(), TRAIN)
+    for options in ({"params": {"alpha": 2}, "promote": "champion"}, {"promote": "latest"}):
+        with pytest.raises(BadInput):
+            gate(uri, **options)
+    assert gate(uri, params={"alpha": 2}, policy={"refits_only": True}).passed
+    assert champion.tags(2) == {}
+
+
+def test_an_alias_that_moved_meanwhile_is_left_where_it_is(champion, monkeypatch):
+    uri, _ = champion.add(Ridge(), TRAIN), champion.add(Ridge(2), TRAIN)
+    to_version = publish.to_version
+
+    def moved_by_someone(run, analysis, *more):
+        to_version(run, analysis, *more)
+        if analysis.gate:
+            champion.client.set_registered_model_alias("m", "champion", "3")
+
+    monkeypatch.setattr(publish, "to_version", moved_by_someone)
+    with pytest.raises(CouldNotFinish, match="moved from version 1 to 3"):
+        gate(uri, promote="champion")
+    assert champion.aliases() == {"champion": 3}
+
+
+@pytest.mark.parametrize("call", ["log_artifacts", "log_batch", "set_model_version_tag", "set_registered_model_alias"])
+def test_a_kill_at_any_write_promotes_nothing_and_pending_finishes_the_job(champion, monkeypatch, call):
+    bv_mlflow.run("models:/m/1", TRAIN, **QUICK)
+    uri = champion.add(Ridge(), TRAIN)
+
+    def killed(*arguments, **keywords):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(mlflow.MlflowClient, call, killed)
+        gate(uri, promote="champion")
+    assert (champion.aliases(), champion.runs()[0].info.status) == ({"champion": 1}, "KILLED")
+    [finished] = bv_mlflow.gate_pending("m", TRAIN, promote="champion", **QUICK)
+    assert (finished.reused, champion.aliases(), champion.tags(2)["bv.gate"]) == (True, {"champion": 2}, "passed")
+
+
+def test_pending_gates_oldest_first_each_against_the_champion_of_its_time(champion):
+    for alpha in (1, 80, 900):
+        champion.add(Ridge(alpha), TRAIN)
+    gated = bv_mlflow.gate_pending("m", TRAIN, promote="champion", **QUICK)
+    assert [(a.model.version, a.gate.against, a.passed) for a in gated] == [
+        ("2", "1", True),
+        ("3", "2", False),
+        ("4", "2", False),
+    ]
+    assert bv_mlflow.gate_pending("m", TRAIN, promote="champion", **QUICK) == []
+
+    champion.log(None, flavor="pyfunc", python_model=lambda model_input: model_input)
+    champion.add(Ridge(1), TRAIN)
+    with pytest.raises(BadInput, match=r"Version 5 could not be gated.*\nVersion 6 passed"):
+        bv_mlflow.gate_pending("m", TRAIN, promote="champion", **QUICK)
+
+
+def test_a_decision_on_a_replaced_pin_is_stale(champion):
+    uri = champion.add(Ridge(900), TRAIN)
+    assert not gate(uri).passed
+    bv_mlflow.pin("m", test_data=table(500, 2), target="y", replace=True)
+    bv_mlflow.run(uri, TRAIN, **QUICK)
+    assert "bv.gate" not in champion.tags(2)

@@ -1,0 +1,175 @@
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from estimators import Spy, rows_seen
+from sklearn.linear_model import LogisticRegression, Ridge
+from support import QUICK, QUICK_FLAGS, cli, cli_json, command, row_set, table
+
+import bv_mlflow
+from bv_mlflow import BadInput
+
+PINS = "bv-mlflow test sets"
+
+
+def n_train(uri, data, **options):
+    return bv_mlflow.run(uri, data, **QUICK, **options).summary()["n_train"]
+
+
+def test_later_versions_use_the_same_rows_from_a_shuffled_and_grown_file(registry, tmp_path):
+    data = table()
+    first = bv_mlflow.run(registry.add(Ridge(), data), data, **QUICK)
+    for run in registry.runs():
+        registry.client.delete_run(run.info.run_id)
+    registry.client.rename_registered_model("m", "renamed")
+
+    pd.concat([data, table(50, 1)]).sample(frac=1, random_state=0).to_csv("grown.csv", index=False)
+    uri = registry.add(Spy(str(tmp_path / "fits")), data, "renamed")
+    later = bv_mlflow.run(uri, "grown.csv", **QUICK)
+    assert (later.pin, later.summary()["n_train"]) == (first.pin, 260)
+    assert not set(np.concatenate(rows_seen(tmp_path / "fits")[1:])) & set(bv_mlflow.pinned_test_set("renamed").a)
+
+
+def test_honest_duplicates_stay(registry):
+    data = pd.concat([table(150)] * 2)
+    uri = registry.add(Ridge(), data)
+    analysis = bv_mlflow.run(uri, data, **QUICK)
+    assert (analysis.summary()["n_train"], analysis.verdict) == (210, "balanced")
+    assert n_train(uri, data) == 210
+
+
+def test_the_hold_out_is_stratified_by_class(registry):
+    data = table().assign(y=["rare"] * 10 + ["common"] * 290)
+    bv_mlflow.run(registry.add(LogisticRegression(), data), data, **QUICK)
+    assert bv_mlflow.pinned_test_set("m").y.value_counts().to_dict() == {"common": 87, "rare": 3}
+
+
+@pytest.mark.parametrize("data", [table(), table().round(0).clip(-1, 1)], ids=["distinct", "repeating"])
+def test_pinning_before_training_writes_the_rest_and_nothing_more_is_taken(registry, data):
+    data.to_csv("all.csv", index=False)
+    printed = cli_json("pin", "m", "--target", "y", "--data", "all.csv", "--train-out", "train.csv")
+    train = pd.read_csv("train.csv")
+    assert (printed["n_test"], len(train)) == (90, 210)
+    assert row_set(train) | row_set(bv_mlflow.pinned_test_set("m")) == row_set(data)
+
+    uri = registry.add(Ridge(), train)
+    analysis = bv_mlflow.run(uri, "train.csv", **QUICK)
+    assert (analysis.pin.hash, analysis.summary()["n_train"]) == (printed["test_set"], 210)
+    assert analysis.diagnosis.checks[3].state == "passed"
+    assert n_train(uri, "all.csv") == 210
+    assert n_train(uri, pd.concat([train, table(40, 1)])) == 250
+    assert bv_mlflow.pin("m", "all.csv", train_out="again.csv").hash == printed["test_set"]
+    assert (pd.read_csv("again.csv") + 0).value_counts().to_dict() == (train + 0).value_counts().to_dict()
+
+
+def test_another_test_set_is_refused_unless_it_replaces_the_pin(registry):
+    uri, old, new = registry.add(Ridge(), table()), table(80, 1), table(80, 2)
+    first = bv_mlflow.run(uri, table(), test_data=old, **QUICK)
+    assert bv_mlflow.run(uri, table(), test_data=old.iloc[::-1], **QUICK).reused
+    with pytest.raises(BadInput, match=r"not the test set that is pinned.*--replace"):
+        bv_mlflow.run(uri, table(), test_data=new, **QUICK)
+    with pytest.raises(BadInput, match="--replace"):
+        bv_mlflow.pin("m", test_data=new, target="y")
+    with pytest.raises(BadInput, match="pinned with no --weight-column"):
+        bv_mlflow.run(uri, table(), weight_column="a")
+
+    replaced = bv_mlflow.pin("m", test_data=new, target="y", replace=True)
+    assert bv_mlflow.run(uri, table(), **QUICK).pin.hash == replaced.hash != first.pin.hash
+    pd.testing.assert_frame_equal(bv_mlflow.pinned_test_set("m", first.pin.hash), old)
+
+
+def test_a_stored_test_set_that_was_changed_is_refused(registry):
+    uri = registry.add(Ridge(), table())
+    bv_mlflow.run(uri, table(), **QUICK)
+    [stored] = Path().rglob("test_set.parquet")
+    pd.read_parquet(stored).assign(y=0.0).to_parquet(stored)
+    with pytest.raises(BadInput, match="fails its hash"):
+        bv_mlflow.run(uri, table(), **QUICK)
+
+
+def test_corrected_rows_never_slip_into_training(registry):
+    data = table().assign(id=np.arange(300))
+    uri = registry.add(Ridge(), table())
+    bv_mlflow.run(uri, data, target="y", **QUICK)
+    assert n_train(uri, data.assign(added=1)) == 210
+    assert n_train(uri, data.assign(y=data.y + 0.01)) == 210
+
+    one_row = data.copy()
+    one_row.loc[bv_mlflow.pinned_test_set("m").id[0], ["a", "b"]] = 0
+    for changed in (data.round(2), one_row):
+        with pytest.raises(BadInput, match="--id-column"):
+            n_train(uri, changed)
+        assert n_train(uri, changed, id_column="id") == 210
+
+
+def test_a_version_may_take_a_column_that_the_first_did_not(registry):
+    data = table()
+    first = bv_mlflow.run(registry.add(Ridge(), data.drop(columns="a")), data, target="y", **QUICK)
+    later = bv_mlflow.run(registry.add(Ridge(), data), data, **QUICK)
+    assert later.pin == first.pin
+    assert later.metrics["bv/expected_loss"] < first.metrics["bv/expected_loss"] / 3
+    with pytest.raises(BadInput, match="no column 'e' in the pinned test set"):
+        bv_mlflow.run(registry.add(Ridge(), data.assign(e=1)), data.assign(e=1))
+
+
+def test_grown_data_never_trains_on_a_pinned_group(registry):
+    data = table().assign(user=np.arange(300) // 5)
+    uri = registry.add(Ridge(), table())
+    assert n_train(uri, data, group_column="user") == 210
+    assert n_train(uri, pd.concat([data, table(70, 1).assign(user=np.arange(70))])) == 210 + 42 + 10
+
+
+def test_grown_data_never_trains_on_the_future(registry):
+    days = pd.date_range("2024-01-01", periods=400).strftime("%d/%m/%Y")
+    table(400).assign(day=days)[:300].to_csv("then.csv", index=False)
+    table(400).assign(day=days).to_csv("now.csv", index=False)
+    uri = registry.add(Ridge(), table())
+    analysis = bv_mlflow.run(uri, "then.csv", time_column="day", **QUICK)
+    assert analysis.pin.cut_off.startswith("2024-07-29")
+    assert n_train(uri, "now.csv") == analysis.summary()["n_train"] == 210
+
+
+def test_weights_and_true_values_are_pinned_with_the_rows(registry):
+    data = table().assign(w=np.arange(300) % 3, f=lambda t: 2 * t.a - t.b + 0.5 * t.c)
+    uri = registry.add(Ridge(), table())
+    first = bv_mlflow.run(uri, data, weight_column="w", true_values_column="f", n_resamples=2)
+    pinned = bv_mlflow.pinned_test_set("m")
+    assert first.metrics["bv/noise"] == pytest.approx(np.average((pinned.y - pinned.f) ** 2, weights=pinned.w))
+    assert bv_mlflow.run(uri, data.drop(columns="f"), n_resamples=2).metrics == first.metrics
+
+
+def test_two_first_runs_at_once_use_one_pin(registry):
+    uri = registry.add(Ridge(), table())
+    table().to_csv("train.csv", index=False)
+    jobs = [
+        subprocess.Popen(command("run", uri, "--data", "train.csv", "--seed", seed, *QUICK_FLAGS)) for seed in (1, 2)
+    ]
+    assert [job.wait() for job in jobs] == [0, 0]
+    assert len({run.data.tags["bv.test_set"] for run in registry.runs()}) == 1
+
+
+def test_a_job_that_loses_the_race_takes_the_winners_pin(registry, monkeypatch):
+    from bv_mlflow.registry.pins import Pins
+
+    uri = registry.add(Ridge(), table())
+    winner = bv_mlflow.run(uri, table(), seed=1, **QUICK)
+    monkeypatch.setattr(Pins, "current", lambda self: None)  # it looked before the winner had begun
+    loser = bv_mlflow.run(uri, table(), seed=2, **QUICK)
+    assert (loser.pin, loser.train_hash) == (winner.pin, winner.train_hash)
+    assert len(registry.runs(PINS)) == 2
+
+
+def test_pin_refuses_to_overwrite_its_input_or_guess(registry):
+    table().to_csv("all.csv", index=False)
+    assert (
+        "overwrite" in cli("pin", "m", "--target", "y", "--data", "all.csv", "--train-out", "all.csv", expect=2).stderr
+    )
+    with pytest.raises(BadInput, match="--train-out"):
+        bv_mlflow.pin("m", "all.csv", target="y")
+    with pytest.raises(BadInput, match="Give --target"):
+        bv_mlflow.pin("m", test_data="all.csv")
+    with pytest.raises(BadInput, match="cannot contain '/'"):
+        bv_mlflow.pin("a/b", test_data="all.csv", target="y")
+    assert registry.runs(PINS) == []

@@ -1,0 +1,101 @@
+"""compare, sweep and the evaluator plugin."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import mlflow
+import pytest
+from mlflow.models import MetricThreshold
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+from support import QUICK, QUICK_FLAGS, cli, cli_json, table
+
+import bv_mlflow
+from bv_mlflow import BadInput
+from bv_mlflow.gating.comparison import side_by_side
+
+TRAIN, TEST = table(), table(1000, 1)
+
+
+def test_compare_ranks_explains_and_lists_what_differs(registry):
+    uris = [registry.add(DecisionTreeRegressor(max_depth=depth), TRAIN) for depth in (1, None)]
+    TRAIN.to_csv("train.csv", index=False)
+    TEST.to_csv("test.csv", index=False)
+    printed = cli_json("compare", *uris, "--data", "train.csv", "--test-data", "test.csv", *QUICK_FLAGS)
+    assert printed["why"].startswith("v2 trades ")
+    assert " of variance for " in printed["why"]
+    assert printed["differing"] == {"max_depth": ["None", "1"]}
+    assert printed["models"][1]["behind"]["expected_loss"]["low"] > 0
+    assert (
+        "One change for each"
+        in Path(registry.client.download_artifacts(printed["run_id"], "bias_variance/report.html")).read_text()
+    )
+    assert len(registry.runs()) == 3
+    assert "v2 trades" in str(bv_mlflow.compare(uris, "train.csv", **QUICK))
+    assert len(registry.runs()) == 4
+
+
+def test_different_pins_or_losses_are_never_ranked_together(registry):
+    uris = [registry.add(Ridge(), TRAIN.abs(), name) for name in ("m", "n")]
+    squared = bv_mlflow.run(uris[0], TRAIN.abs(), test_data=TEST.abs(), **QUICK)
+    with pytest.raises(BadInput, match="different losses"):
+        side_by_side([squared, bv_mlflow.run(uris[0], TRAIN.abs(), loss="poisson", **QUICK)])
+    bv_mlflow.run(uris[1], TRAIN.abs(), **QUICK)
+    with pytest.raises(BadInput, match="different test sets"):
+        bv_mlflow.compare(uris, TRAIN.abs())
+    with pytest.raises(BadInput, match="two different"):
+        bv_mlflow.compare(["models:/m/1", "models:/m/latest"], TRAIN)
+
+
+def test_a_sweep_logs_a_child_for_each_value_and_marks_the_best(registry):
+    uri = registry.add(make_pipeline(StandardScaler(), DecisionTreeRegressor()), TRAIN)
+    result = bv_mlflow.sweep(uri, TRAIN, test_data=TEST, param="min_samples_leaf=1,5,60", n_resamples=3)
+    bias, variance = ([getattr(p.decomposition, term) for p in result.points] for term in ("bias_squared", "variance"))
+    assert result.best.value == 5
+    assert bias[2] > bias[0]
+    assert variance[0] > variance[1]
+    children = {run.info.run_id: run.data for run in registry.runs() if "mlflow.parentRunId" in run.data.tags}
+    assert [children[p.run_id].tags["bv.best"] for p in result.points] == ["false", "true", "false"]
+    assert children[result.best.run_id].params["model.decisiontreeregressor__min_samples_leaf"] == "5"
+    assert registry.tags(1) == {}
+    assert result.plot().get_xlabel().endswith("min_samples_leaf")
+
+    TRAIN.to_csv("train.csv", index=False)
+    assert (
+        cli_json("sweep", uri, "--data", "train.csv", "--param", "max_depth=1,None", "--n-resamples", "2")["best"]
+        is None
+    )
+    assert (
+        "Did you mean"
+        in cli("sweep", uri, "--data", "train.csv", "--param", "decisiontreeregressor__depth=1,2", expect=2).stderr
+    )
+
+
+def test_the_evaluator_gives_results_that_mlflow_validates(registry):
+    def evaluate(uri):
+        config = {"training_data": TRAIN, **QUICK}
+        with mlflow.start_run(experiment_id=registry.training):
+            return mlflow.models.evaluate(
+                uri, TEST, targets="y", model_type="regressor", evaluators="bias_variance", evaluator_config=config
+            )
+
+    line, tree = evaluate(registry.add(Ridge(), TRAIN)), evaluate(registry.add(DecisionTreeRegressor(), TRAIN))
+    assert registry.runs("training")[0].data.metrics["bv/variance"] == tree.metrics["bv/variance"]
+    thresholds = {"bv/variance": MetricThreshold(threshold=0.2, greater_is_better=False)}
+    mlflow.validate_evaluation_results(thresholds, line)
+    with pytest.raises(Exception, match="bv/variance"):
+        mlflow.validate_evaluation_results(thresholds, tree)
+    assert registry.runs("bv-mlflow test sets") == []
+
+
+def test_evaluations_that_do_not_ask_for_it_load_nothing_of_it(registry):
+    script = (
+        "import sys, mlflow, pandas as pd; data = pd.DataFrame({'y': [1.0, 2, 4], 'p': [1.0, 2, 3]});"
+        "result = mlflow.models.evaluate(data=data, targets='y', predictions='p', model_type='regressor');"
+        "print([name for name in result.metrics if 'bv' in name], sorted(m for m in sys.modules if 'bv_mlflow' in m))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.strip() == "[] ['bv_mlflow', 'bv_mlflow.evaluator']", done.stderr

@@ -5,16 +5,20 @@ Stock Ray listens on every interface, probes a public address for its own IP, an
 
 import faulthandler
 import logging
+import os
+import random
 import secrets
 import socket
 import sys
 import tempfile
 import threading
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
+
+import psutil
 
 from ..environment import environment
 from ..errors import CouldNotFinish
@@ -40,6 +44,7 @@ class RaySession:
         self._thread = threading.Thread(target=self._keep, args=(cpus, wants_gpus), name="ray-session", daemon=True)
         if not self.answers():
             raise CouldNotFinish(f"Nothing answers at the Ray address {address}. Check --ray-address or RAY_ADDRESS.")
+        self._random_state = random.getstate()  # Ray draws from it
         self._thread.start()
 
     @property
@@ -73,13 +78,14 @@ class RaySession:
         self._closing.set()
         if not self.address or (self.ready and self.answers()):
             self._thread.join()
+        random.setstate(self._random_state)
 
     def _keep(self, cpus: int, wants_gpus: bool) -> None:
         with ExitStack() as undo:
             try:
                 ray = _import_ray()
                 options = _join(self.address, undo) if self.address else _embed(cpus, wants_gpus, undo)
-                undo.callback(ray.shutdown, wait_for_processes=True)
+                undo.callback(_shut_down, ray)
                 ray.init(**options, logging_level=logging.ERROR, log_to_driver=False, configure_logging=False)
             except BaseException as error:
                 self._booted.set_exception(error)
@@ -100,6 +106,18 @@ def _import_ray() -> Any:
 
     sys.excepthook = excepthook
     return ray
+
+
+def _shut_down(ray: Any) -> None:
+    """Ray's agents outlive a node that is stopped in a hurry, so what this node started is ended by id."""
+    node, started = ray._private.worker._global_node, list[psutil.Process]()
+    for infos in node.all_processes.values() if node else ():
+        with suppress(psutil.Error):
+            started += psutil.Process(infos[0].process.pid).children(recursive=True)
+    ray.shutdown()
+    for process in started:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def _join(address: str, undo: ExitStack) -> dict[str, Any]:
@@ -134,6 +152,7 @@ def _keep_quiet(undo: ExitStack, loopback: bool) -> None:
     from ray._private import ray_constants
 
     variables = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1", "PYTHONBREAKPOINT": ""}
+    variables["RAY_CLIENT_MODE"] = os.environ.get("RAY_CLIENT_MODE", "0")  # named so that it is put back
     constants = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": True}
     if loopback:
         variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"

@@ -10,7 +10,7 @@ from mlflow.entities import Run, ViewType
 
 from ..errors import BadInput
 from ..tables.pinned import FORMAT_VERSION, Pin, PinInfo
-from .store import Store
+from .store import Store, upsert
 from .versions import registered_model
 
 EXPERIMENT = "bv-mlflow test sets"
@@ -82,8 +82,8 @@ class Pins:
 
     def tag_model(self, pin: PinInfo) -> None:
         if self._is_registered and self._tags.get("bv.test_set") != pin.hash:
-            self._client.set_registered_model_tag(self.name, "bv.pin_key", self._key)
-            self._client.set_registered_model_tag(self.name, "bv.test_set", pin.hash)
+            upsert(self._client.set_registered_model_tag, self.name, "bv.pin_key", self._key)
+            upsert(self._client.set_registered_model_tag, self.name, "bv.test_set", pin.hash)
 
     def _runs(self) -> list[Run]:
         experiment = self._client.get_experiment_by_name(EXPERIMENT)

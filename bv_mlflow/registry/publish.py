@@ -10,7 +10,7 @@ from ..analysis import Analysis
 from ..errors import CouldNotFinish
 from ..report import pages
 from .runs import FOLDER, Run, as_metrics
-from .store import Store
+from .store import Store, upsert
 from .versions import aliases
 
 HEADLINE = ("bv/expected_loss", "bv/bias_squared", "bv/variance", "bv/variance_share")
@@ -37,7 +37,8 @@ def to_run(run: Run, analysis: Analysis) -> Analysis:
     }
     params = {f"bv.{name}": str(value) for name, value in (settings | analysis.settings).items()}
     run.log(metrics, params | {f"model.{name}": value for name, value in model.hyperparameters.items()})
-    client.log_inputs(
+    upsert(
+        client.log_inputs,
         run.id,
         [
             _dataset("training", analysis.train_hash, analysis.data),
@@ -69,7 +70,7 @@ def to_version(run: Run, analysis: Analysis, to_source_run: bool) -> None:
     tags = {"bv.run_id": run.id} | ({"bv.gate_run_id": run.id} if analysis.gate else {}) | _tags(analysis)
     for name, value in tags.items():
         if version.tags.get(name) != value or name == "bv.gate":
-            client.set_model_version_tag(model.name, model.version, name, value)
+            upsert(client.set_model_version_tag, model.name, model.version, name, value)
 
 
 def require_unmoved(store: Store, name: str, seen: dict[str, str | None]) -> None:

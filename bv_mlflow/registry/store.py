@@ -86,6 +86,14 @@ class Store:
         return redact(self.uri).rstrip("/") if is_server else "http://127.0.0.1:5000"
 
 
+def upsert(write: Callable[..., object], *arguments: object) -> None:
+    """MLflow looks and then inserts, so of two jobs that write the same new thing at once, one must write again."""
+    try:
+        write(*arguments)
+    except MlflowException:
+        write(*arguments)
+
+
 def is_missing(error: MlflowException) -> bool:
     """An alias that does not exist is reported as an invalid parameter."""
     return error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND")

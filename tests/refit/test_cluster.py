@@ -19,20 +19,20 @@ pytestmark = pytest.mark.skipif(
     [name for _, name in socket.if_nameindex() if name not in ("lo", "sit0", "tunl0", "ip6tnl0")] != [],
     reason="a stock `ray start` calls out, so this runs only where loopback is the only network, as in .ci/run",
 )
-CLUSTER = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_MODE": "disabled"}
+CLUSTER = {"RAY_AUTH_MODE": "disabled"}
 
 
 class Cluster:
     def __init__(self, folder):
         self.folder, self.port, self.client_port, self.nodes = folder, free_port(), free_port(), []
-        self.address = f"127.0.0.1:{self.port}"
+        self.address = f"127.0.0.2:{self.port}"
         Path(folder, "bv_mlflow.py").write_text("raise ImportError('bv_mlflow is not installed on this node')")
 
     def start(self, *flags):
         log = Path(self.folder, f"node{len(self.nodes)}.log")
         with log.open("w") as output:
             node = subprocess.Popen(
-                [Path(sys.executable).with_name("ray"), "start", "--block", "--object-store-memory=100000000", "--disable-usage-stats", *flags],
+                [Path(sys.executable).with_name("ray"), "start", "--block", "--node-ip-address=127.0.0.2", "--object-store-memory=100000000", "--disable-usage-stats", *flags],
                 cwd=self.folder, stdout=output, stderr=output,
                 env=os.environ | CLUSTER | {"PYTHONPATH": self.folder, "PYTHONUNBUFFERED": "1", "HOME": self.folder},
             )  # fmt: skip
@@ -50,7 +50,13 @@ class Cluster:
             result = bv_mlflow.diagnose(model, **split(linear), n_resamples=2, ray_address={address!r}, **{options!r})
             print(json.dumps(result.decomposition.metrics))
         """)
-        return subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=os.environ | CLUSTER)
+        return subprocess.Popen(
+            [sys.executable, "-c", script],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | CLUSTER,
+        )
 
 
 @pytest.fixture
@@ -75,9 +81,11 @@ def numbers(job):
 
 
 def test_a_cluster_gives_the_same_numbers_through_every_door_and_fault(cluster, tmp_path):
-    expected = pytest.approx(bias_variance(Spy(str(tmp_path / "here")), **split(linear), n_resamples=2, workers=1).metrics)
+    expected = pytest.approx(
+        bias_variance(Spy(str(tmp_path / "here")), **split(linear), n_resamples=2, workers=1).metrics
+    )
     assert numbers(cluster.driver(cluster.address, str(tmp_path / "address"))) == expected
-    assert numbers(cluster.driver(f"ray://127.0.0.1:{cluster.client_port}", str(tmp_path / "client"))) == expected
+    assert numbers(cluster.driver(f"ray://127.0.0.2:{cluster.client_port}", str(tmp_path / "client"))) == expected
 
     assert numbers(cluster.driver(cluster.address, str(tmp_path / "gpu"), cpus_per_fit=2, gpus_per_fit=1)) == expected
 

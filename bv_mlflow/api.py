@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from .advice.diagnosis import Diagnosis
 
 ROWS = (
-    "X_test", "y_test", "true_values", "sample_weight", "sample_weight_test", "groups", "groups_test", "time", "time_test",
+    "X_test", "y_test", "true_values", "sample_weight", "sample_weight_test",
+    "groups", "groups_test", "time", "time_test",
 )  # fmt: skip
 
 

@@ -155,7 +155,8 @@ def sweep(**options: Any) -> Any:
 def pin(**options: Any) -> Any:
     """Pin a test set to a model's name, best before any training."""
     info, name, train_out = bv_mlflow.pin(**options), options["model_name"], options["train_out"]
-    text = f"{name!r} is pinned to {info.n_rows:,} test rows with target {', '.join(info.roles.target)} (hash {info.hash})."
+    target = ", ".join(info.roles.target)
+    text = f"{name!r} is pinned to {info.n_rows:,} test rows with target {target} (hash {info.hash})."
     summary = {"run_id": info.run_id, "model": name, "test_set": info.hash, "n_test": info.n_rows}
     return [text + f"\nTrain on {train_out}." * bool(train_out)], summary
 

@@ -1,4 +1,4 @@
-"""Hyperparameter values from text: MLflow stores them so, and people type them so."""
+"""Values from text, as MLflow stores them and people type them, and numbers as text."""
 
 import ast
 import json
@@ -37,3 +37,13 @@ def assignments(text: str) -> dict[str, Any]:
         raise BadInput(
             f"{text!r} is neither NAME=VALUE,NAME=VALUE nor a JSON object. Write it as one of those."
         ) from None
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return (f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.3g}").replace("-", "−")
+
+
+def percent(change: float, sign: str = "%", digits: int = 0) -> str:
+    return f"{100 * change:+z.{digits}f}{sign}".replace("-", "−")

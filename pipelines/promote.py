@@ -10,8 +10,8 @@ from sklearn.datasets import load_diabetes
 NAME, TARGET = "diabetes", "target"
 
 
-def step(name, **parameters):
-    run = mlflow.run(str(Path(__file__).parent), name, parameters=parameters, env_manager="local")
+def step(entry_point, **parameters):
+    run = mlflow.run(str(Path(__file__).parent), entry_point, parameters=parameters, env_manager="local")
     return mlflow.get_run(run.run_id)
 
 

@@ -131,6 +131,7 @@ class Candidate:
     params: dict[str, Any] = field(default_factory=dict)
     cost: int = 1
     """In fits of the model as it is."""
+    note: str = ""
 
 
 def own_changes(estimator: Any, n_rows: int, directions: Sequence[str]) -> list[Candidate]:

@@ -10,6 +10,7 @@ from ..measure.result import Record
 from ..stats.arrays import Array
 from ..stats.uncertain import Uncertain
 from ..tables.keys import overlap, sample_keys
+from ..values import number
 
 CONFIDENCE = 0.998
 FAR_WORSE, FAR_BETTER = 1.5, 0.75
@@ -48,7 +49,7 @@ def test_below_train(train: Uncertain, test: Uncertain, negligible: float) -> Ch
         train.value - test.value, own=float(np.hypot(train.error, test.error)), blocks=min(train.blocks, test.blocks)
     )
     failed = gap.interval(CONFIDENCE)[0] > 0 and gap.value > max(0.1 * train.value, negligible)
-    detail = f"Test error is {test.value:.3g} and training error {train.value:.3g}."
+    detail = f"Test error is {number(test.value)} and training error {number(train.value)}."
     return _check("BV001", failed, detail, "Look for leakage, or test rows that are easier than the training rows.")
 
 
@@ -68,7 +69,7 @@ def against_refits(
         return [_check(code, None, registered.why_missing) for code in ("BV003", "BV004")]
     # The registered model is one more draw, with luck of its own.
     low, high = (replace(loss, own=luck * refits.value) - refits).interval(CONFIDENCE)
-    detail = f"Its loss is {loss.value:.3g}, and that of its refits {refits.value:.3g}."
+    detail = f"Its loss is {number(loss.value)}, and that of its refits {number(refits.value)}."
     worse = low > negligible and loss.value > FAR_WORSE * refits.value
     better = high < -negligible and loss.value < FAR_BETTER * refits.value
     return [

@@ -90,8 +90,8 @@ def examine(
 
     if result.n_unconverged:
         findings.append(
-            f"{result.n_unconverged} of {result.n_refits} refits did not converge, which can look like bias or variance. "
-            "Raise max_iter, or scale the features. (BV101)"
+            f"{result.n_unconverged} of {result.n_refits} refits did not converge, which can look like bias "
+            "or variance. Raise max_iter, or scale the features. (BV101)"
         )
     if job.options.loss != options.loss:
         findings.append(

@@ -120,13 +120,14 @@ def _boosting(X: Array, Y: Array, weights: Array, rng: Generator) -> Predictor:
 class Kind(NamedTuple):
     fit: Callable[[Any, Array, Array, Generator], Predictor]
     most_rows: int
+    in_scikit_learn: str
 
 
 KINDS = {
-    "ridge regression": Kind(_linear, 30_000),
-    "additive splines": Kind(_additive, 10_000),
-    "kernel ridge": Kind(_kernel, 3000),
-    "gradient boosting": Kind(_boosting, 30_000),
+    "ridge regression": Kind(_linear, 30_000, "a linear model with a tuned penalty"),
+    "additive splines": Kind(_additive, 10_000, "SplineTransformer and a linear model"),
+    "kernel ridge": Kind(_kernel, 3000, "an RBF SVM on the columns that matter"),
+    "gradient boosting": Kind(_boosting, 30_000, "HistGradientBoosting"),
 }
 
 

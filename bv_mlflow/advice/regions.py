@@ -11,6 +11,7 @@ from scipy import sparse
 from ..measure.result import Record
 from ..stats.arrays import Array, Rows
 from ..stats.uncertain import Blocks, Uncertain
+from ..values import number
 from .encoder import as_frame, as_numbers, is_number, is_prose
 
 BINS = 5
@@ -54,9 +55,7 @@ def cut(column: pd.Series, most_categories: int) -> tuple[Rows, list[str]]:
 
 
 def show(value: Any) -> str:
-    if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if abs(float(value)) >= 1000 else f"{value:.3g}"
-    return str(value)
+    return number(float(value)) if isinstance(value, float | np.floating) else str(value)
 
 
 def named_features(X: Any) -> pd.DataFrame:

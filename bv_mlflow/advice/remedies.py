@@ -13,8 +13,10 @@ from ..measure.result import Decomposition, Record
 from ..measure.validation import folds_needed, validate
 from ..stats.disjoint import Evidence, Split, Tally
 from ..stats.uncertain import Uncertain
+from ..values import percent
 from .changes import BAGGED_MEMBERS, Candidate, bagged, own_changes
 from .floor import learners
+from .references import KINDS
 from .verdict import Verdict
 
 MOST_OWN_CHANGES = 8
@@ -28,10 +30,6 @@ DIRECTIONS = {
     Verdict.BOTH: ["simpler", "richer"],
     Verdict.INCONCLUSIVE: ["simpler", "richer"],
 }
-
-
-def percent(change: float, sign: str = "%") -> str:
-    return f"{100 * change:+z.0f}{sign}".replace("-", "−")
 
 
 class Remedy(Record):
@@ -98,26 +96,20 @@ def try_remedies(
     changes = {name: loss.change_from(base, negligible) for name, loss in losses.items() if isinstance(loss, Uncertain)}
     ranked = sorted((c for c in candidates if c.change in changes), key=lambda c: changes[c.change].value)
     chosen, trials = _promising(ranked, changes), []
-    for candidate in dict.fromkeys(
-        c.change for c in [*chosen[:1], *(c for c in ranked if c.kind == "bagging"), *chosen]
-    ):
-        trial = next(c for c in ranked if c.change == candidate)
+    # Bagging is measured even where it did not help, as the correlation that it shows is a finding of its own.
+    for trial in {c.change: c for c in [*chosen[:1], *(c for c in ranked if c.kind == "bagging"), *chosen]}.values():
         if spent + FITS_PER_TRIAL * trial.cost <= budget and not job.pool.out_of_time:
             trials.append(trial)
             spent += FITS_PER_TRIAL * trial.cost
     effects = _measure(job, trials, evidence, negligible)
 
-    tried = {
-        c.change: Remedy(
-            kind=c.kind,
-            change=c.change,
-            params=c.params,
-            estimator=c.estimator,
-            validation_change=changes[c.change].value if c.change in changes else None,
-            **(effects.get(c.change, {}) if c.change in changes else {"note": str(losses[c.change])}),
-        )
-        for c in [*ranked, *candidates]
-    }
+    def remedy(c: Candidate) -> Remedy:
+        fields = {"kind": c.kind, "change": c.change, "params": c.params, "estimator": c.estimator, "note": c.note}
+        if c.change not in changes:
+            return Remedy(**fields | {"note": str(losses[c.change])})
+        return Remedy(**fields | effects.get(c.change, {}), validation_change=changes[c.change].value)
+
+    tried = {c.change: remedy(c) for c in [*ranked, *candidates]}
     helped = [tried[c.change] for c in chosen if (tried[c.change].loss_change or 0) < 0]
     return helped, list(tried.values()), spent
 
@@ -126,7 +118,10 @@ def _affordable(job: Job, estimator: Any, verdict: Verdict, budget: int, n_folds
     """In order of priority, as many as leave room to measure the best of them."""
     problem, directions = job.problem, DIRECTIONS[verdict]
     own = own_changes(estimator, len(problem.train), directions)[:MOST_OWN_CHANGES]
-    others = [Candidate("reference", f"switch to {name}", model) for name, model in learners(problem).items()]
+    others = [
+        Candidate("reference", f"switch to {name}", model, note=f"In scikit-learn: {KINDS[name].in_scikit_learn}.")
+        for name, model in learners(problem).items()
+    ]
     bag = bagged(estimator, problem.classify) if "simpler" in directions and len(problem.widths) == 1 else None
     left, affordable = budget - n_folds - 2 * FITS_PER_TRIAL, []
     for candidate in [*own[:4], *reversed(others), *filter(None, [bag]), *own[4:]]:
@@ -149,7 +144,7 @@ def _promising(ranked: Sequence[Candidate], changes: dict[str, Uncertain]) -> li
 
 
 def _measure(job: Job, trials: Sequence[Candidate], evidence: Evidence, negligible: float) -> dict[str, dict[str, Any]]:
-    """Three fits of the model's first split again: all the rows for the loss, and the halves, where the terms are exact."""
+    """The model's first split again: all the rows for the loss, and the halves, where the terms are exact."""
     splits = [job.split(job.recipe(trial.change, trial.estimator), 0) for trial in trials]
     results = iter(list(job.pool.attempt(job.problem.data, [r for s in splits for r in (s.whole, s.half_a, s.half_b)])))
     before, effects = evidence.first(1), {}
@@ -183,6 +178,6 @@ def _effect(trial: Candidate, before: Evidence, after: Evidence, negligible: flo
         most = (1 - rho) / BAGGED_MEMBERS * before.terms().variance_share.value
         effect |= {
             "correlation": rho,
-            "note": f"That implies ρ = {rho:.2f}, so more members could take off at most another {most:.0%} of the loss.",
+            "note": f"That implies ρ = {rho:.2f}, so more members could take off at most {most:.0%} more.",
         }
     return effect

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from ..stats.terms import Terms
 from ..stats.uncertain import Uncertain
+from ..values import number
 
 HIGH_OF_LOSS = 0.15
 HIGH_OF_OTHER = 0.4
@@ -25,7 +26,7 @@ def judge(terms: Terms, bias_above: Uncertain, constant_loss: float, target_loss
     """The verdict, and the reason in a sentence."""
     loss, variance = terms.expected_loss.value, terms.variance.value
     if target_loss is not None and loss <= target_loss:
-        return Verdict.BALANCED, f"The loss, {loss:.3g}, meets the target of {target_loss:.3g}."
+        return Verdict.BALANCED, f"The loss, {number(loss)}, meets the target of {number(target_loss)}."
     if loss <= NEGLIGIBLE * constant_loss or loss == 0:
         return Verdict.BALANCED, "The loss is negligible beside that of a constant prediction."
 

@@ -6,6 +6,7 @@ from typing import Any
 from ..analysis import FORMAT_VERSION, Analysis
 from ..errors import BadInput
 from ..measure.result import Estimate, Printable, Record
+from ..values import number
 from .paired import paired, why_incomparable
 
 TERMS = ("expected_loss", "bias_squared", "variance")
@@ -73,11 +74,11 @@ def side_by_side(analyses: Sequence[Analysis]) -> Comparison:
 def _why(best: Entry, second: Entry) -> str:
     loss, bias, variance = (second.behind[term] for term in TERMS)
     if loss.low <= 0:
-        return f"{best.label} and {second.label} cannot be told apart: the gap in loss, {loss.value:.3g}, is within chance."
+        return f"{best.label} and {second.label} cannot be told apart: a gap of {number(loss.value)} is within chance."
     if bias.value < 0:
-        how = f"trades {-bias.value:.3g} of bias² for {variance.value:.3g} of variance"
+        how = f"trades {number(-bias.value)} of bias² for {number(variance.value)} of variance"
     elif variance.value < 0:
-        how = f"trades {-variance.value:.3g} of variance for {bias.value:.3g} of bias²"
+        how = f"trades {number(-variance.value)} of variance for {number(bias.value)} of bias²"
     else:
-        how = f"has {bias.value:.3g} less bias² and {variance.value:.3g} less variance"
-    return f"{best.label} {how}, and so beats {second.label} by {loss.value:.3g} in loss."
+        how = f"has {number(bias.value)} less bias² and {number(variance.value)} less variance"
+    return f"{best.label} {how}, and so beats {second.label} by {number(loss.value)} in loss."

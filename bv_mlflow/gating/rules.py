@@ -16,7 +16,8 @@ from .decision import GateCheck
 from .paired import Side, paired
 from .policy import Policy, SliceLimits
 
-LEAST_TEST_UNITS = 30
+LEAST_TEST_ROWS = 30
+TOO_SMALL = "the test set is too small; pin a larger one"
 
 
 def judge(
@@ -55,17 +56,16 @@ class _Rules:
         )
         check = self._at_most("Variance, as a share of the champion's loss", rise, policy.max_variance_increase)
         if check.outcome == "failed" and changes["refits"] and changes["refits"].interval()[1] < 0:
-            check = check.model_copy(update={"outcome": "passed", "detail": "Waived: the loss is credibly lower."})
+            check = check.model_copy(update={"outcome": "passed", "detail": "the loss is credibly lower"})
         yield check
 
         if all(check.outcome == "passed" for check in checks):
             worst = max(change.interval()[1] for change in changes.values() if change)
-            limit, units = max(policy.large_regression, policy.max_loss_increase), loss.blocks
-            too_few = units < LEAST_TEST_UNITS and new.diagnosis.basis.n_test < LEAST_TEST_UNITS
-            enough = worst <= limit and not too_few
+            limit = max(policy.large_regression, policy.max_loss_increase)
+            enough = worst <= limit and new.diagnosis.basis.n_test >= LEAST_TEST_ROWS
             yield GateCheck(
                 name="Largest regression not ruled out", outcome=_outcome(enough), value=worst, limit=limit,
-                relative=True, detail="" if enough else "The test set is too small to notice a large regression. Pin a larger one.",
+                relative=True, detail="" if enough else TOO_SMALL,
             )  # fmt: skip
 
     def absolute(self) -> Iterator[GateCheck]:
@@ -99,7 +99,7 @@ class _Rules:
                 yield GateCheck(
                     name=f"Slice {limits.column} = {limits.value}",
                     outcome="could not run",
-                    detail="No test row is in it.",
+                    detail="no test row is in it",
                 )
             for label, rows in slices.items():
                 for who, metric in self._losses.items():
@@ -124,7 +124,7 @@ class _Rules:
         holds = (high if prove or self.policy.prove_no_worse else low) <= limit
         detail = ""
         if low <= limit < change.value or (not holds and low <= limit):
-            detail = "Over the limit, but within chance." if holds else "Not proven: the interval crosses the limit."
+            detail = "within chance" if holds else "not proven"
         outcome = _outcome(holds)
         return GateCheck(
             name=name,
@@ -154,10 +154,10 @@ def _outcome(holds: bool) -> Literal["passed", "failed"]:
 
 def _fault(number: Uncertain | None) -> str | None:
     if number is None:
-        return "This was not measured: see the notes."
+        return "not measured"
     if not math.isfinite(number.value + number.error):
-        return "The evidence is not a number."
-    return "One test row or group shows nothing about chance." if number.blocks < 2 else None
+        return "not a number"
+    return "one test row or group shows nothing about chance" if number.blocks < 2 else None
 
 
 def _slices(column: pd.Series, limits: SliceLimits) -> dict[str, Rows]:

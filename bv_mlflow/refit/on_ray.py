@@ -55,31 +55,29 @@ class RayRunner:
     def run(
         self, data: Data, batches: Iterator[Batch], slots: int, done: Callable[[Batch], None]
     ) -> Generator[Batch, None, None]:
-        """`done` hears of each batch as it ends, whatever its turn."""
+        """`done` hears of each batch as it ends, whatever its turn.
+
+        Batches that are no longer wanted run out, or end with the session: `ray.cancel` can abort the driver.
+        """
         in_order: deque[Batch] = deque()
         running: dict[Any, Batch] = {}
-        try:
-            while True:
-                while len(running) < slots and len(in_order) < LOOK_AHEAD * slots and (batch := next(batches, None)):
-                    in_order.append(batch)
-                    if batch.results is None:
-                        running[self._send(batch, data)] = batch
-                if not in_order:
-                    return
-                if in_order[0].results is not None:
-                    yield in_order.popleft()
-                    continue
-                for task in self._finished(list(running)):
-                    batch = running.pop(task)
-                    batch.results = self._receive(task, batch)
-                    if batch.results is None:
-                        running[self._send(batch, data)] = batch
-                    else:
-                        done(batch)
-        finally:
-            if running and self._head_answers():
-                for task in running:
-                    ray.cancel(task, force=True)
+        while True:
+            while len(running) < slots and len(in_order) < LOOK_AHEAD * slots and (batch := next(batches, None)):
+                in_order.append(batch)
+                if batch.results is None:
+                    running[self._send(batch, data)] = batch
+            if not in_order:
+                return
+            if in_order[0].results is not None:
+                yield in_order.popleft()
+                continue
+            for task in self._finished(list(running)):
+                batch = running.pop(task)
+                batch.results = self._receive(task, batch)
+                if batch.results is None:
+                    running[self._send(batch, data)] = batch
+                else:
+                    done(batch)
 
     def _send(self, batch: Batch, data: Data) -> Any:
         options = self._options

@@ -12,6 +12,7 @@ import pandas as pd
 import psutil
 from joblib import cpu_count
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from ..errors import RefitFailed
 from ..options import Options
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 RAY_PAYS_FROM_SECONDS = 5
 """What Ray must save to be worth starting and stopping."""
+BLAS_THREADS_FROM_BYTES = 50e6
+"""On smaller tables BLAS threads mostly spin, which gains nothing and makes idle cores look busy."""
 BATCH_SECONDS = 0.05
 COPIES_PER_FIT = 3
 """A fit's memory, as a multiple of its table: the resample, the model's own copy and its work space."""
@@ -78,10 +81,6 @@ class Pool:
     def out_of_time(self) -> bool:
         return time.monotonic() > self._deadline
 
-    @property
-    def uses_ray(self) -> bool:
-        return self._runner is not None
-
     def width(self, data: Data) -> int:
         """How many refits run at once."""
         runner = self._ray(data)
@@ -108,6 +107,8 @@ class Pool:
             yield result
 
     def _run_here(self, refit: Refit, data: Data) -> Fit | RefitFailed:
+        if not self._rows and self._options.workers is None and size_in_bytes(data.X) < BLAS_THREADS_FROM_BYTES:
+            self._undo.enter_context(threadpool_limits(1, "blas"))
         # A forest shares its trees among threads at no cost, so it needs no second process.
         threaded = self._options.workers is None and len(refit.rows) >= fit.THREADED_FROM_ROWS
         cpu_before = time.process_time()
@@ -163,16 +164,13 @@ class Pool:
             self.cache.put(refit, result)
 
     def _ray(self, data: Data) -> "RayRunner | None":
-        if self._runner or not (self._session or self._must_use_ray or self._ray_would_pay(data)):
+        if self._runner or not (self._must_use_ray or self._ray_would_pay(data)):
             return self._runner
-        if not self._session and not self._borrowed:
-            log.info("Joining Ray at %s", self._address) if self._address else log.info("Starting Ray on this machine")
+        if not self._borrowed:
+            log.info(f"Joining Ray at {self._address}" if self._address else "Starting Ray on this machine")
             cpus = (self._options.workers or self._local_slots(data)) * self._options.cpus_per_fit
             self._session = RaySession(self._address, cpus, wants_gpus=self._options.gpus_per_fit > 0)
             self._undo.callback(self._session.close)
-        if self._session:
-            if not (self._must_use_ray or self._session.ready):
-                return None
             self._session.wait()
         from .on_ray import RayRunner, code_by_value
 

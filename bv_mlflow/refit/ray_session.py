@@ -35,7 +35,10 @@ def caller_started_ray() -> bool:
 
 
 class RaySession:
-    """Boots on a thread of its own, so that the driver can fit meanwhile. Ray lives as long as that thread."""
+    """Ray lives on a thread of its own, where it cannot take over signals and a hanging join can be given up.
+
+    Nothing may be fitted while it starts: it forks, and a fork deadlocks OpenBLAS in the midst of a call.
+    """
 
     def __init__(self, address: str | None, cpus: int, wants_gpus: bool) -> None:
         self.address = address
@@ -46,10 +49,6 @@ class RaySession:
             raise CouldNotFinish(f"Nothing answers at the Ray address {address}. Check --ray-address or RAY_ADDRESS.")
         self._random_state = random.getstate()  # Ray draws from it
         self._thread.start()
-
-    @property
-    def ready(self) -> bool:
-        return self._booted.done()
 
     def wait(self) -> None:
         patience = self.address and (CLIENT_JOIN_SECONDS if "://" in self.address else JOIN_SECONDS)
@@ -76,7 +75,7 @@ class RaySession:
 
     def close(self) -> None:
         self._closing.set()
-        if not self.address or (self.ready and self.answers()):
+        if not self.address or (self._booted.done() and self.answers()):
             self._thread.join()
         random.setstate(self._random_state)
 
@@ -102,7 +101,8 @@ def _host_and_port(address: str | None) -> tuple[str, int]:
 
 def _import_ray() -> Any:
     excepthook = sys.excepthook
-    import ray
+    with environment({"RAY_CLIENT_MODE": os.environ.get("RAY_CLIENT_MODE", "0")}):  # which the import would leave set
+        import ray
 
     sys.excepthook = excepthook
     return ray
@@ -152,7 +152,6 @@ def _keep_quiet(undo: ExitStack, loopback: bool) -> None:
     from ray._private import ray_constants
 
     variables = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1", "PYTHONBREAKPOINT": ""}
-    variables["RAY_CLIENT_MODE"] = os.environ.get("RAY_CLIENT_MODE", "0")  # named so that it is put back
     constants = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": True}
     if loopback:
         variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"

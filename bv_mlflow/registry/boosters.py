@@ -193,7 +193,7 @@ def _conflicts(learner: Mapping[str, Any], params: Mapping[str, Any], depth_logg
     ):
         rates = [rate for tree in trees[:20] for rate in _rates(tree, params["reg_lambda"], params.get("reg_alpha", 0))]
         if rates and not np.isclose(np.median(rates), params["learning_rate"], rtol=0.01):
-            yield f"learning_rate is {params['learning_rate']}, but with the logged penalties the leaves show {np.median(rates):.3g}"
+            yield f"learning_rate is {params['learning_rate']}, but the leaves show {np.median(rates):.3g}"
 
 
 def _depth(tree: Mapping[str, Any]) -> int:

@@ -23,8 +23,8 @@ def to_run(run: Run, analysis: Analysis) -> Analysis:
 
     # Metrics that name a model show on its page too, where reruns pile up: so only the headline ones do.
     headline = {name: value for name, value in analysis.metrics.items() if name in HEADLINE}
-    metrics = as_metrics({name: value for name, value in analysis.metrics.items() if name not in HEADLINE})
-    metrics += as_metrics(headline, model_id=None if model.what_if else _if_logged(run.store, model.model_id))
+    metrics = as_metrics(headline, model_id=None if model.what_if else _if_logged(run.store, model.model_id))
+    metrics += as_metrics({name: value for name, value in analysis.metrics.items() if name not in HEADLINE})
     for point in result.learning_curve:
         values = point.model_dump(exclude={"rows"})
         metrics += as_metrics({f"bv_learning_curve/{name}": value for name, value in values.items()}, step=point.rows)

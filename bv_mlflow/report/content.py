@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from ..advice.diagnosis import Diagnosis
 from ..advice.regions import Profile
-from ..advice.remedies import percent
 from ..advice.verdict import Verdict
 from ..analysis import Analysis
 from ..gating.decision import Decision, GateCheck
 from ..measure.result import Decomposition
-from .document import Block, Bullets, Document, Plot, Section, Table, Text, number, span
+from ..values import number, percent
+from .document import Block, Bullets, Document, Plot, Section, Table, Text, span
 from .figures import drawing
 
 DIAGNOSES = {
@@ -52,7 +52,7 @@ def of_diagnosis(diagnosis: Diagnosis, notes: list[str] | None = None) -> Docume
     result = diagnosis.decomposition
     plot = Plot("decomposition", "The terms of the loss, and the noise floor", drawing("diagnosis", diagnosis))
     curve = Plot("learning_curve", "Both terms against training rows", drawing("learning_curve", diagnosis.basis))
-    curve_note = "The two smaller sizes are measured on disjoint fits. At full size the loss is measured, and its split is carried over."
+    curve_note = "The smaller sizes are exact. At full size the loss is measured, and its split is carried over."
     sections = [
         Section("Where the loss comes from", [plot, _terms(result, diagnosis)], brief=True, half=True),
         Section("What to try", _advice(diagnosis), brief=True, half=True),
@@ -99,7 +99,8 @@ def scope(result: Decomposition, n_refits: int) -> str:
     loss = LOSS_NAMES[result.loss]
     if result.positive_class is not None and result.loss == "squared":
         loss = f"Brier score of the probability of {result.positive_class!r}"
-    return f"{loss} · {result.n_train:,} training and {result.n_test:,} test rows · {n_refits:,} refits ({result.resampler})"
+    rows = f"{result.n_train:,} training and {result.n_test:,} test rows"
+    return f"{loss} · {rows} · {n_refits:,} refits ({result.resampler})"
 
 
 def _terms(result: Decomposition, diagnosis: Diagnosis | None = None) -> Table:
@@ -140,7 +141,8 @@ def _advice(diagnosis: Diagnosis) -> list[Block]:
     if diagnosis.verdict == Verdict.BALANCED:
         blocks.append(
             Text(
-                f"No change to the model is called for. To go lower, look for features that explain more. With {diagnosis.more_data}."
+                "No change to the model is called for. To go lower, look for features that explain more. "
+                f"With {diagnosis.more_data}."
             )
         )
     elif diagnosis.verdict == Verdict.MISMATCH:
@@ -172,7 +174,10 @@ def _diagnosis_table(diagnosis: Diagnosis) -> list[Block]:
     )
     has_gap = diagnosis.train_loss < 0.7 * diagnosis.test_loss
     if has_gap and verdict in (Verdict.BALANCED, Verdict.UNDERFIT):
-        text += " The gap is no sign of overfitting here: the model follows its own rows closely, yet refits on other rows predict much the same."
+        text += (
+            " The gap is no sign of overfitting here: the model follows its own rows closely, "
+            "yet refits on other rows predict much the same."
+        )
     elif not has_gap and verdict == Verdict.OVERFIT:
         text += " The gap is small, yet refits on other rows disagree: the variance measures that directly."
     return [Table(("Training error", "Test error", "Verdict", "Next move"), rows, marked=marked), Text(text)]
@@ -185,7 +190,10 @@ def _floor(diagnosis: Diagnosis) -> list[Block]:
     bounds = sorted(
         (diagnosis.references | {"the model itself": diagnosis.basis.bias_squared}).items(), key=lambda item: item[1]
     )
-    text += " No learner's bias² + noise can be under the noise, so the lowest is a bound on it. The removable bias is thus a lower bound: a better learner might show more."
+    text += (
+        " No learner's bias² + noise can be under the noise, so the lowest is a bound on it. "
+        "The removable bias is thus a lower bound: a better learner might show more."
+    )
     return [
         Table(
             ("Learner", "Bias² + noise"), [(name, number(bound)) for name, bound in bounds], numeric=(1,), marked=(0,)
@@ -262,9 +270,10 @@ def _gate(gate: Decision) -> list[Section]:
         def show(value: float | str | None) -> str:
             if isinstance(value, str):
                 return value
-            return f"{value:+z.1%}".replace("-", "−") if check.relative and value is not None else number(value)
+            return percent(value, digits=1) if check.relative and value is not None else number(value)
 
-        return check.name, show(check.value), span(check.interval or (), show), show(check.limit), check.outcome
+        outcome = f"{check.outcome}: {check.detail}" if check.detail else check.outcome
+        return check.name, show(check.value), span(check.interval or (), show), show(check.limit), outcome
 
     failed = [at for at, check in enumerate(gate.checks) if check.outcome != "passed"]
     table = Table(
@@ -273,14 +282,13 @@ def _gate(gate: Decision) -> list[Section]:
         numeric=(1, 2, 3),
         marked=failed,
     )
-    details = [Text(f"{check.name}: {check.detail}") for check in gate.checks if check.detail]
     promoted = f" The alias {gate.promoted!r} now points to this version." if gate.promoted else ""
     policy = ", ".join(
         f"{name}: {value}"
         for name, value in gate.policy.model_dump(mode="json", exclude_none=True, exclude={"format_version"}).items()
         if value not in ({}, [])
     )
-    blocks: list[Block] = [Text(gate.note + promoted), table, *details, Text(f"Policy: {policy}", minor=True)]
+    blocks: list[Block] = [Text(gate.note + promoted), table, Text(f"Policy: {policy}", minor=True)]
     return [Section(f"Gate: {'passed' if gate.passed else 'rejected'}", blocks, brief=True)]
 
 

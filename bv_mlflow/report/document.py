@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from ..values import number
+
 
 @dataclass(frozen=True)
 class Text:
@@ -59,12 +61,6 @@ class Document:
     @property
     def plots(self) -> list[Plot]:
         return [block for section in self.sections for block in section.blocks if isinstance(block, Plot)]
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return ""
-    return (f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.3g}").replace("-", "−")
 
 
 def span(interval: Sequence[float], show: Callable[[float], str] = number) -> str:

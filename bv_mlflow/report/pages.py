@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from .document import Block, Bullets, Document, Table, Text, number
+from ..values import number
+from .document import Block, Bullets, Document, Table, Text
 from .reports import document_of
 
 if TYPE_CHECKING:

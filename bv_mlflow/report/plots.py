@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..errors import BadInput, nearest
-from .document import number
+from ..values import number
 
 if TYPE_CHECKING:
     from ..advice.diagnosis import Diagnosis

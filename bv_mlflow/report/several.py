@@ -2,8 +2,9 @@
 
 from ..advice.trade_off import Sweep
 from ..gating.comparison import TERMS, Comparison
+from ..values import number
 from .content import next_move, scope
-from .document import Bullets, Document, Plot, Section, Table, Text, number, span
+from .document import Bullets, Document, Plot, Section, Table, Text, span
 from .figures import drawing
 
 

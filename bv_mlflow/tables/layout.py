@@ -43,8 +43,8 @@ def given_roles(options: Options, pinned: Roles | None, headers: Sequence[str] =
         if pinned and role in PINNED_ROLES and names and list(map(fold, names)) != list(map(fold, kept)):
             flag = "--" + role.replace("_", "-")
             raise BadInput(
-                f"The test set was pinned with {f'{flag} {listing(kept)}' if kept else f'no {flag}'}, not {listing(names)}. "
-                "Leave the option out, or change the pin with `bv-mlflow pin --replace`."
+                f"The test set was pinned with {f'{flag} {listing(kept)}' if kept else f'no {flag}'}, "
+                f"not {listing(names)}. Leave the option out, or change the pin with `bv-mlflow pin --replace`."
             )
         given[role] = kept if pinned and (role in PINNED_ROLES or not names) else names
     return Roles(**given)
@@ -193,8 +193,8 @@ def _with_names(schema: Schema, spare: Sequence[str], pinned_order: Sequence[str
         schema = replace(schema, columns=[Column(name) for name in names])
     if len(schema.columns) != (schema.n_columns or len(schema.columns)) or not schema.columns:
         raise BadInput(
-            f"The model takes {schema.n_columns or 'some'} columns and names none, but there are {len(schema.columns)}: "
-            f"{listing(c.name for c in schema.columns)}. List its inputs, in order, with --features."
+            f"The model takes {schema.n_columns or 'some'} columns and names none, but there are "
+            f"{len(schema.columns)}: {listing(c.name for c in schema.columns)}. List them in order with --features."
         )
     if schema.form == "column":
         return replace(schema, columns=[replace(schema.columns[0], kind="text", has_gaps=False)])

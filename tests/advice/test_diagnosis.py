@@ -136,7 +136,8 @@ def test_the_forecast_for_twice_the_rows_is_near_the_truth():
 @pytest.mark.parametrize(
     "model",
     [
-        Ridge(), linear_model.Lasso(), linear_model.SGDRegressor(), LogisticRegression(), svm.SVR(gamma=0.1), svm.LinearSVC(),
+        Ridge(), linear_model.Lasso(), linear_model.SGDRegressor(), LogisticRegression(), svm.SVR(gamma=0.1),
+        svm.LinearSVC(),
         make_pipeline(PolynomialFeatures(3), LinearRegression()), neighbors.KNeighborsRegressor(),
         DecisionTreeRegressor(max_depth=4), ensemble.RandomForestClassifier(3, min_samples_leaf=4),
         ensemble.GradientBoostingRegressor(n_estimators=5), ensemble.HistGradientBoostingClassifier(max_iter=5),

@@ -88,7 +88,9 @@ def test_each_entry_point_from_another_folder_with_spaces_in_paths(registry, fil
     assert "v1 has" in mlflow_run("compare", files | {"model_uris": shlex.join([tree, "models:/my model/1"])})
     sweep = {"model_uri": tree, "data": files["data"], "param": "max_depth=1,4", "json": "true"}
     assert json.loads(mlflow_run("sweep", sweep))["best"] == 4
-    assert {run.info.status for run in registry.runs("project")} == {"FINISHED"}
+    assert [run.data.tags.get("bv.gate") for run in registry.runs("project") if run.info.status != "FINISHED"] == [
+        "rejected"
+    ]
 
 
 @pytest.mark.installs

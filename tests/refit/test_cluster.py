@@ -32,7 +32,8 @@ class Cluster:
         log = Path(self.folder, f"node{len(self.nodes)}.log")
         with log.open("w") as output:
             node = subprocess.Popen(
-                [Path(sys.executable).with_name("ray"), "start", "--block", "--node-ip-address=127.0.0.2", "--object-store-memory=100000000", "--disable-usage-stats", *flags],
+                [Path(sys.executable).with_name("ray"), "start", "--block", "--node-ip-address=127.0.0.2",
+                 "--object-store-memory=100000000", "--disable-usage-stats", *flags],
                 cwd=self.folder, stdout=output, stderr=output,
                 env=os.environ | CLUSTER | {"PYTHONPATH": self.folder, "PYTHONUNBUFFERED": "1", "HOME": self.folder},
             )  # fmt: skip
@@ -77,7 +78,7 @@ def cluster():
 def numbers(job):
     output, errors = job.communicate(timeout=240)
     assert job.returncode == 0, errors
-    return json.loads(output)
+    return json.loads(output.splitlines()[-1])  # Ray reports a lost node there too
 
 
 def test_a_cluster_gives_the_same_numbers_through_every_door_and_fault(cluster, tmp_path):

@@ -121,7 +121,8 @@ def test_embedded_ray_listens_on_loopback_only_and_leaves_no_trace(tmp_path):
                 return np.full(len(X), self.mean_)
 
         def state():
-            return dict(os.environ), sys.excepthook, signal.getsignal(signal.SIGTERM), random.getstate(), np.random.get_state()[1].tolist()
+            generators = random.getstate(), np.random.get_state()[1].tolist()
+            return dict(os.environ), sys.excepthook, signal.getsignal(signal.SIGTERM), generators
 
         DRIVER, before = os.getpid(), state()
         bv_mlflow.bias_variance(Mean(), np.zeros((50, 1)), np.arange(50), workers=2, n_resamples=2)

@@ -1,0 +1,88 @@
+"""Time and peak memory, over all processes, on large tables; and what each refit costs the driver on a wide cluster."""
+
+import argparse
+import contextlib
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+
+COLUMNS = 50
+
+
+def work(model, rows, test_rows, call, **options):
+    from sklearn.ensemble import HistGradientBoostingRegressor
+    from sklearn.linear_model import LinearRegression
+
+    import bv_mlflow
+    from bv_mlflow.report import pages
+
+    estimator = LinearRegression() if model == "linear" else HistGradientBoostingRegressor(max_iter=40)
+    rng = np.random.default_rng(0)
+    X, X_test = rng.random((rows, COLUMNS)), rng.random((test_rows, COLUMNS))
+    y, y_test = (3 * x[:, 0] + np.sin(6 * x[:, 1]) + rng.normal(size=len(x)) for x in (X, X_test))
+    started = time.perf_counter()
+    result = getattr(bv_mlflow, call)(estimator, X, y, X_test=X_test, y_test=y_test, **options)
+    seconds, report = time.perf_counter() - started, pages.files(result, "advice.md")["report.html"]
+    started = time.perf_counter()
+    estimator.fit(X, y).predict(X_test)
+    fit = time.perf_counter() - started
+    print(
+        f"{seconds:.1f} s = {seconds / fit:.1f} fits, {result.n_refits} refits, report {len(report) / 1e6:.2f} MB",
+        end="",
+    )
+
+
+def measure(model, rows, test_rows, call="diagnose", **options):
+    print(f"{call} {model} {rows:,} + {test_rows:,} rows {options or ''}: ", end="", flush=True)
+    code = f"import scale; scale.work({model!r}, {rows}, {test_rows}, {call!r}, **{options!r})"
+    job, peak = psutil.Popen([sys.executable, "-c", code], cwd=sys.path[0], stdin=subprocess.DEVNULL), 0
+    while job.poll() is None:
+        with contextlib.suppress(psutil.Error):  # proportional sizes, so that shared pages count once
+            peak = max(peak, sum(p.memory_full_info().pss for p in (job, *job.children(recursive=True))))
+        time.sleep(0.1)
+    print(f"; peak {peak / 1e9:.2f} GB of {1.5 + 5 * 8 * COLUMNS * (rows + test_rows) / 1e9:.2f} allowed", flush=True)
+
+
+def driver_cost(slots=64, refits=1280, seconds=1.0):
+    """Slots are simulated by fits that sleep, on workers that this machine's cores only have to wake."""
+    from sklearn.dummy import DummyRegressor
+
+    import bv_mlflow
+    from bv_mlflow.refit.ray_session import RaySession
+
+    class Sleeper(DummyRegressor):
+        def fit(self, X, y):
+            time.sleep(seconds)
+            return super().fit(X, y)
+
+    session = RaySession(None, slots, wants_gpus=False)
+    session.wait()
+    X = np.random.default_rng(0).random((15_000, 10))
+    for count in (2 * slots, refits):  # the first starts the workers
+        wall, cpu = time.perf_counter(), time.process_time()
+        bv_mlflow.bias_variance(Sleeper(), X, resampler="bootstrap", n_resamples=count)
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    session.close()
+    print(
+        f"{slots} slots: {1000 * cpu / refits:.1f} ms of driver CPU a refit, "
+        f"slots {refits * seconds / slots / wall:.0%} busy"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["tables", "driver"], help="tables or driver")
+    parts = parser.parse_args().parts
+    if "tables" in parts:
+        for model in ("linear", "boosting"):
+            for rows, test_rows in ((70_000, 30_000), (700_000, 300_000)):
+                measure(model, rows, test_rows)
+        for test_rows in (100_000, 1_000_000):
+            measure("linear", 10_000, test_rows)
+        for count in (10, 100):
+            measure("linear", 10_000, 1_000_000, "bias_variance", resampler="bootstrap", n_resamples=count)
+    if "driver" in parts:
+        driver_cost()

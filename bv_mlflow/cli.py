@@ -1,6 +1,8 @@
 """The command line: a thin layer over the Python functions, which it imports only when one is called."""
 
+import atexit
 import contextlib
+import gc
 import json
 import logging
 import os
@@ -67,7 +69,7 @@ def commands() -> None:
 
 
 def command(*parameters: Decorator) -> Decorator:
-    """The function gives its results and their JSON form, or any closing text; this prints them."""
+    """The function gives the results or texts to print, and their JSON form."""
 
     def register(function: Callable[..., tuple[Sequence[Any], dict[str, Any]]]) -> None:
         def call(as_json: bool, quiet: bool, verbose: bool, **options: Any) -> None:
@@ -173,6 +175,9 @@ def demo(**options: Any) -> Any:
 def main(arguments: Sequence[str] | None = None) -> None:
     for name, value in QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
+    # Imports make millions of lasting objects, and looking for garbage among them took a fifth of a small job.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log.addHandler(logging.StreamHandler())
     log.propagate = False

@@ -178,6 +178,6 @@ def _effect(trial: Candidate, before: Evidence, after: Evidence, negligible: flo
         most = (1 - rho) / BAGGED_MEMBERS * before.terms().variance_share.value
         effect |= {
             "correlation": rho,
-            "note": f"That implies ρ = {rho:.2f}, so more members could take off at most {most:.0%} more.",
+            "note": f"That implies ρ = {rho:.2f}, so more members could gain at most {most:.0%} of the loss.",
         }
     return effect

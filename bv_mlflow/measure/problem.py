@@ -187,6 +187,8 @@ class Problem:
             raise BadInput(
                 f"Too few rows: {len(train)} to train on and {len(test)} to test on. "
                 f"Give at least {MIN_TRAINING_ROWS} and {MIN_TEST_UNITS}."
+                + " Rows in a test group, or not before the test rows, are not trained on."
+                * (test.groups is not None or test.time is not None)
             )
         if train.X.shape[1:] != test.X.shape[1:] or train.y.shape[1:] != test.y.shape[1:]:
             raise BadInput(

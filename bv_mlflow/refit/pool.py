@@ -14,7 +14,7 @@ from joblib import cpu_count
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from ..errors import RefitFailed
+from ..errors import RefitFailed, redact
 from ..options import Options
 from . import fit
 from .cache import Cache
@@ -167,7 +167,7 @@ class Pool:
         if self._runner or not (self._must_use_ray or self._ray_would_pay(data)):
             return self._runner
         if not self._borrowed:
-            log.info(f"Joining Ray at {self._address}" if self._address else "Starting Ray on this machine")
+            log.info(f"Joining Ray at {redact(self._address)}" if self._address else "Starting Ray on this machine")
             cpus = (self._options.workers or self._local_slots(data)) * self._options.cpus_per_fit
             self._session = RaySession(self._address, cpus, wants_gpus=self._options.gpus_per_fit > 0)
             self._undo.callback(self._session.close)

@@ -1,4 +1,3 @@
-import contextlib
 import dataclasses
 import os
 from pathlib import Path
@@ -51,8 +50,13 @@ def pin_in(
     versions.check_name(name)
     pins = Pins(store, name)
     generation = pins.generation() + 1 if replace else 1
-    inputs = Inputs(store, [_schema(store, name)], data, test_data, options)
-    tables = inputs.with_pin(None if replace else pins.current(), origin="split")
+    current = None if replace else pins.current()
+    try:
+        inputs = Inputs(store, [_newest_schema(store, name)], data, test_data, options)
+        tables = inputs.with_pin(current, origin="split")
+    except BadInput:  # there is no version yet, or these rows are for a later one with other columns
+        inputs = Inputs(store, [Schema()], data, test_data, options)
+        tables = inputs.with_pin(current, origin="split")
     if tables.pin.info.run_id is None:
         if len(tables.test) < MIN_TEST_UNITS or (data is not None and len(tables.train) < MIN_TRAINING_ROWS):
             raise BadInput(
@@ -61,7 +65,13 @@ def pin_in(
         stored = pins.claim(tables.pin, generation)
         tables = dataclasses.replace(tables, pin=stored) if stored.rows is tables.pin.rows else inputs.with_pin(stored)
     if train_out is not None:
-        files.write(with_other_columns(tables.train.sort_index(), tables.source, options), Path(train_out))
+        source, rows = tables.source, tables.train.index.sort_values()
+        rest = (
+            with_other_columns(pd.DataFrame(index=rows), source, options)
+            if source.separator
+            else source.frame.loc[rows]
+        )
+        files.write(rest, Path(train_out))
     pins.tag_model(tables.pin.info)
     return tables.pin.info
 
@@ -76,9 +86,7 @@ def pinned_test_set(model_name: str, test_set: str | None = None) -> pd.DataFram
     return found.rows
 
 
-def _schema(store: Store, name: str) -> Schema:
-    """The newest version, if there is one that can be loaded, says what the columns hold."""
-    for newest in versions.all_versions(store, name)[-1:]:
-        with contextlib.suppress(BadInput):
-            return models.load(store, versions.of_version(store, newest), Options()).schema
-    return Schema()
+def _newest_schema(store: Store, name: str) -> Schema:
+    if not (registered := versions.all_versions(store, name)):
+        raise BadInput(f"{name!r} has no version to say what the columns hold.")
+    return models.load(store, versions.of_version(store, registered[-1]), Options()).schema

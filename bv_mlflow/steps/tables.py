@@ -15,7 +15,7 @@ from ..registry.sources import read_table
 from ..registry.store import Store
 from ..tables.cells import conform
 from ..tables.files import Table
-from ..tables.keys import content_hash, digest, row_keys
+from ..tables.keys import content_hash, digest, identifiers, row_keys
 from ..tables.layout import Layout, lay_out, model_input, renamed
 from ..tables.names import as_names, is_index
 from ..tables.pinned import WITNESSES, Pin, PinInfo, pinned_rows_in
@@ -80,13 +80,14 @@ class Inputs:
             pin, order = self._cut(layout, data, frame, order, origin)
         elif pin is None:
             assert test_data is not None
-            pin = self._pin(layout, *layout.typed(test_data, options, test=True), origin="test-data")
-        test, _ = layout.typed(
-            Table(pin.rows, "the pinned test set (change it with `bv-mlflow pin --replace`)"), options, test=True
-        )
+            pin = self._pin(layout, *layout.typed(test_data, options, test=True, like=frame), origin="test-data")
+        stored = Table(pin.rows, "the pinned test set (change it with `bv-mlflow pin --replace`)")
+        test, _ = layout.typed(stored, options, test=True, like=frame)
         if test_data is not None and pin.info.run_id:
             columns = [*layout.content, *layout.roles.true_values_column]
-            if content_hash(layout.typed(test_data, options, test=True)[0][columns]) != content_hash(test[columns]):
+            if content_hash(layout.typed(test_data, options, test=True, like=frame)[0][columns]) != content_hash(
+                test[columns]
+            ):
                 raise BadInput(
                     f"{test_data.source} is not the test set that is pinned to this model, {pin.info.hash}. Leave out "
                     "--test-data to use that one, or change it on purpose with `bv-mlflow pin --replace`."
@@ -146,16 +147,14 @@ class Inputs:
                 f"{dropped:,} more rows were not trained on: they are in a pinned group, or not before the pinned rows."
             )
         if roles.id_column:
-            ids, pinned = (row_keys(table[roles.id_column]) for table in (frame, test))
-            if test[roles.id_column].isna().any(axis=None):
-                raise BadInput(
-                    f"Some pinned rows have no {roles.id_column[0]!r}. Give an id column that is always filled."
-                )
-            known = np.isin(ids, pinned)
+            ids, pinned = (identifiers(table[roles.id_column[0]]) for table in (frame, test))
+            if pinned.isna().any():
+                raise BadInput(f"Some pinned rows have no {roles.id_column[0]!r}. Give an id that is always filled.")
+            known = ids.isin(pinned).to_numpy()
             if known.any() or pin.info.origin == "test-data":
                 return keep & ~known, notes
         if pin.info.origin != "test-data" and not (already_cut or roles.group_column or roles.time_column):
-            witnesses, _ = layout.typed(Table(pin.witnesses, "the pinned test set"), options, test=False)
+            witnesses, _ = layout.typed(Table(pin.witnesses, "the pinned test set"), options, test=False, like=frame)
             pinned_rows, note = pinned_rows_in(pin.info, *(table[layout.content] for table in (frame, test, witnesses)))
             return keep & ~pinned_rows, notes + [note] * bool(note)
         return keep, notes

@@ -112,10 +112,11 @@ class Workspace:
         registered = _registered(case)
         diagnosis = examine(case.job, case.model.estimator, case.slices, registered, _references(peer, case))
         roles = case.tables.layout.roles
-        for name in roles.names("id_column", "target"):
-            diagnosis.decomposition.per_case.insert(
-                0, f"{'id' if name in roles.id_column else 'target'}:{name}", case.tables.test[name]
-            )
+        for role in ("target", "id_column"):
+            for name in roles.names(role):
+                diagnosis.decomposition.per_case.insert(
+                    0, f"{role.removesuffix('_column')}:{name}", case.tables.test[name]
+                )
         analysis = Analysis(
             key=case.key,
             floor_key=case.floor_key,

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,9 @@ class _Reader:
         elif kind == "boolean" and cells.dtype != bool:
             cells = self._booleans(cells.astype("str"))
         elif kind == "number":
-            cells = self._numbers(cells, column)
+            # A column that no model takes may stay text: it is read again if one ever does.
+            with suppress(*(() if self._strict else (BadInput,))):
+                cells = self._numbers(cells, column)
         if not column.categorical:
             return cells
         known = [level for level in column.levels if pd.notna(level)]

@@ -53,6 +53,11 @@ def sample_keys(X: Any, y: NDArray[Any]) -> Keys:
     return row_keys(features) + row_keys(pd.DataFrame(y).add_prefix("target "))
 
 
+def identifiers(column: pd.Series) -> pd.Series:
+    """Groups and ids in one spelling, as one file may hold 007 or 7.0 where another holds the number 7."""
+    return column.astype(str).str.strip().str.replace(r"^0*(\d+)(?:\.0*)?$", r"\1", regex=True)
+
+
 def digest(keys: Keys) -> str:
     return hashlib.sha256(keys.tobytes()).hexdigest()[:32]
 

@@ -12,6 +12,7 @@ from ..measure.result import Record
 from ..options import Options
 from .cells import conform
 from .files import Table
+from .keys import identifiers
 from .names import as_names, find, fold, is_index
 from .schema import Column, Schema
 
@@ -68,28 +69,28 @@ class Layout:
         """The columns that make a row what it is."""
         return list(dict.fromkeys([*(c.name for c in self.features), *self.roles.names(*PINNED_ROLES[:-1])]))
 
-    def typed(self, table: Table, options: Options, test: bool) -> tuple[pd.DataFrame, Table]:
-        """The columns that have a part, as the first model to take each expects it, and the table with those names."""
+    def typed(
+        self, table: Table, options: Options, test: bool, like: pd.DataFrame | None = None
+    ) -> tuple[pd.DataFrame, Table]:
+        """The columns that have a part, as the first model to take each expects it, and the table with those names.
+
+        Where the model does not say, a column is text if it is in `like`: part of a column may look like numbers.
+        """
         schema, roles = self.schemas[0], self.roles
-        columns = {name: Column(name, has_gaps=True) for name in roles.names("group_column", "id_column")}
-        numbers = roles.names("weight_column", *["true_values_column"] * test)
-        loose = [*columns, *roles.time_column] if schema.classify is not None else [*columns, *self.content]
-        columns |= {name: Column(name, "number") for name in numbers} | {
-            name: Column(name) for name in roles.time_column
-        }
-        columns |= {name: _target(name, schema) for name in roles.target} | {c.name: c for c in self.features}
-        table = renamed(table, list(columns))
-        taken = {c.name for c in self.features} if schema.classify is not None else set()
-        lenient = {name for name in loose if name not in taken} | {n for n in roles.target if columns[n].kind is None}
-        frame = pd.concat(
-            [
-                conform(table, [c for c in columns.values() if (c.name not in lenient) == strict], options, strict)
-                for strict in (True, False)
-            ],
-            axis=1,
-        )
+        taken = {name: Column(name, "number") for name in roles.names("weight_column", *["true_values_column"] * test)}
+        if schema.classify is not None:
+            taken |= {column.name: column for column in self.features}
+            taken |= {name: _target(name, schema) for name in roles.target if schema.classes or not schema.classify}
+        others = {name: Column(name) for name in (*self.content, *roles.id_column) if name not in taken}
+        for columns in (taken, others):
+            for name, column in columns.items():
+                if column.kind is None and like is not None and name in like and like[name].dtype == "str":
+                    columns[name] = replace(column, kind="text")
+        table = renamed(table, [*taken, *others])
+        parts = conform(table, [*taken.values()], options), conform(table, [*others.values()], options, strict=False)
+        frame = pd.concat(parts, axis=1)
         self._check_target(frame, table.source)
-        return frame[list(columns)], table
+        return frame, table
 
     def sample(self, side: str, frame: pd.DataFrame, X: Any, options: Options) -> Sample:
         def values(role: str) -> pd.DataFrame | None:
@@ -97,10 +98,11 @@ class Layout:
             return frame[names] if names and names[0] in frame else None
 
         time = values("time_column")
+        groups = identifiers(frame[self.roles.group_column[0]]) if self.roles.group_column else None
         if time is not None and time.dtypes.iloc[0].kind not in "iuf":
             time = conform(Table(time, f"the {side} data"), [Column(self.roles.time_column[0], "date")], options)
         return Sample.of(
-            side, X, values("target"), weights=values("weight_column"), groups=values("group_column"), time=time,
+            side, X, values("target"), weights=values("weight_column"), groups=groups, time=time,
             true_values=values("true_values_column") if side == "test" else None,
         )  # fmt: skip
 
@@ -122,8 +124,6 @@ class Layout:
 def _target(name: str, schema: Schema) -> Column:
     if schema.classify is False:
         return Column(name, "number")
-    if not schema.classes:
-        return Column(name)
     kinds: dict[type, Any] = {str: "text", bool: "boolean"}
     return Column(name, kinds.get(type(schema.classes[0]), "number"), levels=schema.classes)
 
@@ -155,19 +155,10 @@ def lay_out(
     named = [column.name for schema in schemas for column in schema.columns]
     renamed(table, [*named, *roles.names("target", "group_column", "time_column", "weight_column", "id_column")])
     # A column has one name from here on: the model's, else the pin's, else the file's.
-    spelling = [*named, *(pinned.names() if pinned else ()), *headers]
-    roles = Roles(
-        **{
-            role: [
-                next((s for s in spelling if s == n), None) or next((s for s in spelling if fold(s) == fold(n)), n)
-                for n in names
-            ]
-            for role, names in roles
-        }
-    )
-    spare = (
-        [h for h in headers if h not in {find(name, headers) for name in roles.names()}] if roles.names() else headers
-    )
+    spellings = [*named, *(pinned.names() if pinned else ()), *headers]
+    roles = Roles(**{role: [_spelt(name, spellings) for name in names] for role, names in roles})
+    with_a_role = {find(name, headers) for name in roles.names()}
+    spare = [header for header in headers if header not in with_a_role]
 
     if not roles.target:
         taken = set(map(fold, named))
@@ -183,6 +174,10 @@ def lay_out(
     if both := [name for name in roles.target if name in named]:
         raise BadInput(f"The model takes {listing(both)} as an input, so it cannot be the target. Check --target.")
     return Layout([_with_names(schema, spare, pinned_order) for schema in schemas], roles, target_from)
+
+
+def _spelt(name: str, spellings: Sequence[str]) -> str:
+    return name if name in spellings else next((other for other in spellings if fold(other) == fold(name)), name)
 
 
 def _with_names(schema: Schema, spare: Sequence[str], pinned_order: Sequence[str]) -> Schema:

@@ -196,3 +196,9 @@ def test_a_stopped_job_leaves_no_process_and_resumes(registry, tmp_path, sent, s
     before = len(fits(folder))
     cli(*arguments, "--workers", 1)
     assert len(fits(folder)) - before <= 8
+
+
+def test_progress_gives_the_time_left(tmp_path, capsys):
+    bias_variance(Spy(str(tmp_path / "fits"), 0.3), **DATA, n_resamples=2, workers=1, progress=True)
+    printed = capsys.readouterr()
+    assert (printed.out, "s left" in printed.err) == ("", True)

@@ -173,3 +173,20 @@ def test_pin_refuses_to_overwrite_its_input_or_guess(registry):
     with pytest.raises(BadInput, match="cannot contain '/'"):
         bv_mlflow.pin("a/b", test_data="all.csv", target="y")
     assert registry.runs(PINS) == []
+
+
+def test_a_group_is_the_same_whether_a_file_holds_it_as_text_or_as_a_number(registry):
+    data = table().assign(user=np.arange(300) // 5)
+    uri = registry.add(Ridge(), table())
+    assert n_train(uri, data, group_column="user") == 210
+    pd.concat([data.assign(user=data.user.map("{:03d}".format)), table(1, 1).assign(user="guest")]).to_csv(
+        "d.csv", index=False
+    )
+    assert n_train(uri, "d.csv") == 211
+
+
+def test_a_test_set_can_be_pinned_for_a_later_version_with_other_columns(registry):
+    registry.add(Ridge(), table())
+    other = table().rename(columns={"a": "e"}).assign(phone="1.2.3", size=pd.Categorical(["S", "L"] * 150))
+    bv_mlflow.pin("m", other, target="y", train_out="train.parquet")
+    assert pd.read_parquet("train.parquet").dtypes.equals(other.dtypes)

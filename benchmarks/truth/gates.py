@@ -47,6 +47,12 @@ def ridge_with_loss(ratio, of):
     return Ridge(brentq(lambda alpha: true_loss(Ridge(alpha), friedman) - target, 1e-3, 1e4, rtol=1e-3))
 
 
+def worsened(model, name, values, world):
+    """The model, a copy with the value that makes it nearest to 10% worse, and the world."""
+    target, copies = 1.1 * true_loss(model, world), (clone(model).set_params(**{name: value}) for value in values)
+    return model, min(copies, key=lambda copy: abs(true_loss(copy, world) - target)), world
+
+
 def pairs():
     tree, leafy, random = DecisionTreeRegressor(), DecisionTreeRegressor(min_samples_leaf=6), ExtraTreeRegressor()
     classifier = DecisionTreeClassifier(max_features=2)
@@ -57,14 +63,14 @@ def pairs():
         "equal: tree classifier": (classifier, classifier, ring),
         "equal, unlike: tree to ridge": (leafy, ridge_with_loss(1, leafy), friedman),
         "worse: ridge alpha": (Ridge(1), ridge_with_loss(1.1, Ridge(1)), friedman),
-        "worse: neighbours": (KNeighborsRegressor(10), KNeighborsRegressor(28), friedman),
-        "worse: tree leaves": (leafy, DecisionTreeRegressor(min_samples_leaf=17), friedman),
+        "worse: neighbours": worsened(KNeighborsRegressor(10), "n_neighbors", (24, 25, 26), friedman),
+        "worse: tree leaves": worsened(leafy, "min_samples_leaf", range(22, 32), friedman),
         "worse, unlike: neighbours to ridge": (
             KNeighborsRegressor(10),
             ridge_with_loss(1.1, KNeighborsRegressor(10)),
             friedman,
         ),
-        "worse: neighbours classifier": (KNeighborsClassifier(12), KNeighborsClassifier(38), ring),
+        "worse: neighbours classifier": worsened(KNeighborsClassifier(12), "n_neighbors", (33, 35), ring),
     }
 
 

@@ -60,11 +60,12 @@ class _Rules:
         yield check
 
         if all(check.outcome == "passed" for check in checks):
-            worst = max(change.interval()[1] for change in changes.values() if change)
             limit = max(policy.large_regression, policy.max_loss_increase)
-            enough = worst <= limit and new.diagnosis.basis.n_test >= LEAST_TEST_ROWS
+            # A test that would notice such a regression four times in five is large enough, whatever it showed.
+            hidden = max(min(c.interval()[1], c.margin() + c.margin(0.6)) for c in changes.values() if c)
+            enough = hidden <= limit and new.diagnosis.basis.n_test >= LEAST_TEST_ROWS
             yield GateCheck(
-                name="Largest regression not ruled out", outcome=_outcome(enough), value=worst, limit=limit,
+                name="Largest regression that could hide", outcome=_outcome(enough), value=hidden, limit=limit,
                 relative=True, detail="" if enough else TOO_SMALL,
             )  # fmt: skip
 

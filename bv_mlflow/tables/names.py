@@ -1,6 +1,7 @@
 """Matching a file's headers to the names that a model or a user gives."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from ..errors import BadInput, listing
@@ -9,8 +10,8 @@ _INDEX = re.compile(r"(unnamed: \d+(\.\d+)?|__index_level_\d+__)", re.IGNORECASE
 
 
 def fold(name: object) -> str:
-    """Letter case, and spaces for underscores, do not make another name."""
-    return re.sub(r"[\s_]+", " ", str(name)).strip().casefold()
+    """Letter case, the encoding of accents, and spaces for underscores do not make another name."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", str(name))).strip().casefold()
 
 
 def is_index(name: str) -> bool:

@@ -46,7 +46,7 @@ def test_more_variance_is_rejected_unless_the_loss_is_credibly_lower():
 
 
 def test_a_test_set_too_small_to_notice_does_not_pass():
-    assert failures(ridge(1, 25), ridge(2, 25)) == ["Largest regression not ruled out"]
+    assert failures(ridge(1, 25), ridge(2, 25)) == ["Largest regression that could hide"]
 
 
 def test_proof_can_be_asked_for():

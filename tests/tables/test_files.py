@@ -1,6 +1,7 @@
 """Every way of saving one table must give the same rows, types and hash."""
 
 import gzip
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +92,7 @@ WAYS = {
     "title": lambda: saved("House prices, 2023\n\nExported today,,,,,,,\n" + CSV),
     "other words for a gap": lambda: saved(CLEAN.to_csv(index=False, na_rep="#N/A")),
     "category case": lambda: saved(CSV.replace("DE", "de ").replace("True", "TRUE")),
+    "decomposed accents": lambda: saved(unicodedata.normalize("NFD", CSV)),
     "day first": lambda: dated("%d.%m.%Y"),
     "month first": lambda: dated("%m/%d/%y"),
     "month names": lambda: dated("%d %b %Y"),

@@ -130,16 +130,21 @@ def run(refit: Refit, data: Data, settings: Mapping[str, Any]) -> Fit:
 
 
 def run_on_worker(
-    batch: Sequence[Refit], data: Data, config: Mapping[str, Any], threads: int, timeout: float | None
+    batch: Sequence[dict[str, Any]],
+    data: Data,
+    config: Mapping[str, Any],
+    threads: int,
+    timeout: float | None,
+    *recipes: Recipe,
 ) -> list[tuple[Any, ...] | str]:
-    """Gives plain tuples, or an error as text: neither our classes nor a model's exceptions need travel back."""
+    """Refits come as plain fields, and go as plain tuples or an error's text: classes are slow or unsafe to send."""
     results: list[tuple[Any, ...] | str] = []
     with config_context(**config), threadpool_limits(threads):
-        for refit in batch:
+        for fields, recipe in zip(batch, recipes, strict=True):
             if timeout:  # ends the worker even inside native code
                 faulthandler.dump_traceback_later(timeout, exit=True, file=sys.__stderr__ or 2)
             try:
-                results.append(tuple(run(refit, data, dict.fromkeys(refit.recipe.jobs, threads))))
+                results.append(tuple(run(Refit(recipe, **fields), data, dict.fromkeys(recipe.jobs, threads))))
             except Exception as error:
                 results.append(describe(error))
             finally:

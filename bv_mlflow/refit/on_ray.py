@@ -37,7 +37,7 @@ class Batch:
 class RayRunner:
     def __init__(self, options: Options, head_answers: Callable[[], bool]) -> None:
         self._options, self._head_answers = options, head_answers
-        self._put: tuple[Data, Any] | None = None
+        self._stored: dict[int, tuple[object, Any]] = {}
         resources = {"num_cpus": options.cpus_per_fit, "num_gpus": options.gpus_per_fit}
         self._task = ray.remote(**resources, max_retries=0)(fit.run_on_worker)
 
@@ -82,15 +82,21 @@ class RayRunner:
     def _send(self, batch: Batch, data: Data) -> Any:
         options = self._options
         batch.attempts, batch.sent_at = batch.attempts + 1, time.monotonic()
-        try:
-            if self._put is None or self._put[0] is not data:
-                self._put = data, ray.put(data)
-            return self._task.remote(
-                batch.refits, self._put[1], get_config(), options.cpus_per_fit, options.fit_timeout
-            )
-        except TypeError as error:
-            cause = str(error.__cause__ or error).splitlines()[0]
-            raise BadInput(f"The model or the data cannot be sent to Ray ({cause}). Use workers=1.") from error
+        fields = [{name: value for name, value in vars(refit).items() if name != "recipe"} for refit in batch.refits]
+        recipes = [self._once(refit.recipe) for refit in batch.refits]
+        return self._task.remote(
+            fields, self._once(data), get_config(), options.cpus_per_fit, options.fit_timeout, *recipes
+        )
+
+    def _once(self, thing: object) -> Any:
+        """Its place in the object store. The thing is held too, so that no other gets its id."""
+        if id(thing) not in self._stored:
+            try:
+                self._stored[id(thing)] = thing, ray.put(thing)
+            except TypeError as error:
+                cause = str(error.__cause__ or error).splitlines()[0]
+                raise BadInput(f"The model or the data cannot be sent to Ray ({cause}). Use workers=1.") from error
+        return self._stored[id(thing)][1]
 
     def _finished(self, tasks: list[Any]) -> list[Any]:
         ready, _ = ray.wait(tasks, timeout=1)

@@ -61,7 +61,8 @@ def plan(units: Units, thinning: int, rng: Generator) -> Split[Rows]:
     )
     # Only a class that cannot be shared out makes the halves overlap: some models cannot be fitted without it.
     a, b, thin_a, thin_b = (units.with_every_class(part, units.all, rng) for part in (a, b, thin_a, thin_b))
-    return Split(*map(units.rows, (thin_a, units.all, np.union1d(thin_a, thin_b), a, b, thin_b)))
+    thin_whole = np.flatnonzero(np.bincount(np.concatenate([thin_a, thin_b])))
+    return Split(*map(units.rows, (thin_a, units.all, thin_whole, a, b, thin_b)))
 
 
 def fewest_splits(n_units: int, loss: str) -> int:

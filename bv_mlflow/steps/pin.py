@@ -14,7 +14,7 @@ from ..registry.store import Store, connect
 from ..tables import files
 from ..tables.pinned import PinInfo
 from ..tables.schema import Schema
-from .tables import Inputs, with_other_columns
+from .tables import Inputs
 from .workspace import workspace
 
 
@@ -65,13 +65,7 @@ def pin_in(
         stored = pins.claim(tables.pin, generation)
         tables = dataclasses.replace(tables, pin=stored) if stored.rows is tables.pin.rows else inputs.with_pin(stored)
     if train_out is not None:
-        source, rows = tables.source, tables.train.index.sort_values()
-        rest = (
-            with_other_columns(pd.DataFrame(index=rows), source, options)
-            if source.separator
-            else source.frame.loc[rows]
-        )
-        files.write(rest, Path(train_out))
+        files.write(inputs.remaining(tables), Path(train_out))
     pins.tag_model(tables.pin.info)
     return tables.pin.info
 

@@ -30,7 +30,7 @@ class Tables:
 
     layout: Layout
     pin: Pin
-    source: Table
+    source: str
     train: pd.DataFrame
     """In an order that depends on the content alone, so that a shuffled file gives the same numbers."""
     test: pd.DataFrame
@@ -93,7 +93,16 @@ class Inputs:
                     "--test-data to use that one, or change it on purpose with `bv-mlflow pin --replace`."
                 )
         keep, notes = self._to_train_on(layout, pin, frame, test, already_cut=is_cut_here)
-        return Tables(layout, pin, data, frame.take(order[keep[order]]), test, options, notes)
+        return Tables(layout, pin, data.source, frame.take(order[keep[order]]), test, options, notes)
+
+    def remaining(self, tables: Tables) -> pd.DataFrame:
+        """The training rows as the data has them: in its order, and with all its columns."""
+        data, rows = self._tables["data"], tables.train.index.sort_values()
+        return (
+            _with_other_columns(pd.DataFrame(index=rows), data, self._options)
+            if data.separator
+            else data.frame.loc[rows]
+        )
 
     def _read(self, which: str, pin: Pin | None) -> Table | None:
         if which not in self._tables and self._sources[which] is not None:
@@ -130,7 +139,7 @@ class Inputs:
             cut_off=None if sample.time is None else str(sample.time.min()),
         )
         witnesses = rows.iloc[:0] if witnesses is None else witnesses
-        whole = with_other_columns(pd.concat([rows, witnesses]), table, self._options).reset_index(drop=True)
+        whole = _with_other_columns(pd.concat([rows, witnesses]), table, self._options).reset_index(drop=True)
         return Pin(info, whole.iloc[: len(rows)], whole.iloc[len(rows) :])
 
     def _to_train_on(
@@ -160,7 +169,7 @@ class Inputs:
         return keep, notes
 
 
-def with_other_columns(rows: pd.DataFrame, table: Table, options: Options) -> pd.DataFrame:
+def _with_other_columns(rows: pd.DataFrame, table: Table, options: Options) -> pd.DataFrame:
     """A later version may take columns that this one does not, and slices may name them."""
     names = [name for name in table.headers if name in rows or not is_index(name)]
     others = Table(

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pyarrow
+
 from ..advice.checks import Registered
 from ..advice.examine import examine
 from ..advice.floor import References
@@ -85,6 +87,8 @@ class Workspace:
                 ready = [replace(case, tables=tables) for case in ready]
             else:  # another job pinned first
                 ready = cases(tables := inputs.with_pin(stored))
+        del inputs
+        pyarrow.default_memory_pool().release_unused()  # a file as text is several times its table
         return ready
 
     def analyse(self, case: Case, run: Run, peer: Analysis | None = None) -> Analysis:
@@ -92,7 +96,7 @@ class Workspace:
         options, cache, hints = self.options, Cache(case.key), [case.model.reference.tags.get("bv.run_id")]
         header: dict[str, Any] = {
             "model": case.model.info,
-            "data": case.tables.source.source,
+            "data": case.tables.source,
             "target_from": case.tables.layout.target_from,
             "gate": None,
         }

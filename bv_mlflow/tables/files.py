@@ -119,7 +119,7 @@ def _delimited(text: str, source: str, expected: Collection[str]) -> Table:
 
     positions = [str(position) for position in range(len(header))]
     table = pyarrow.csv.read_csv(
-        pa.BufferReader((text + "\n").encode()),
+        pa.BufferReader(text.encode() if text.endswith("\n") else f"{text}\n".encode()),
         pyarrow.csv.ReadOptions(skip_rows=lines_above, column_names=positions, block_size=2**24, use_threads=False),
         pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(positions, pa.large_string())),

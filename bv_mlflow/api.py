@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .measure import simulation
-from .measure.decompose import Job, decompose
+from .measure.decompose import decompose
 from .measure.inputs import problem_from
+from .measure.job import Job
 from .measure.result import Decomposition
 from .options import ADVICE, COMPUTE, ESTIMATE, Options, takes
 from .refit.estimators import is_classifier, unfitted

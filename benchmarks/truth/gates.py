@@ -20,8 +20,9 @@ from bv_mlflow import Policy
 from bv_mlflow.advice.checks import Registered
 from bv_mlflow.advice.examine import examine
 from bv_mlflow.gating.rules import judge
-from bv_mlflow.measure.decompose import Job
-from bv_mlflow.measure.problem import Problem, Sample
+from bv_mlflow.measure.job import Job
+from bv_mlflow.measure.problem import Problem
+from bv_mlflow.measure.sample import Sample
 from bv_mlflow.options import Options
 from bv_mlflow.refit.fit import predict
 from bv_mlflow.refit.pool import Pool

@@ -44,10 +44,11 @@ def _check(code: str, failed: bool | None, detail: str, remedy: str = "") -> Che
     return Check(code=code, title=TITLES[code], state="not applicable" if failed is None else "passed", detail=detail)
 
 
-def test_below_train(train: Uncertain, test: Uncertain, negligible: float) -> Check:
-    gap = Uncertain(
-        train.value - test.value, own=float(np.hypot(train.error, test.error)), blocks=min(train.blocks, test.blocks)
-    )
+def test_below_train(train: Uncertain, test: Uncertain, size_ratio: float, negligible: float) -> Check:
+    """`size_ratio` is training rows scored to test rows."""
+    # A small test set can miss the rare large errors, and its own spread would not show it: the training rows' does.
+    error = np.hypot(train.error, max(test.error, train.error * np.sqrt(size_ratio)))
+    gap = Uncertain(train.value - test.value, own=float(error), blocks=min(train.blocks, test.blocks))
     failed = gap.interval(CONFIDENCE)[0] > 0 and gap.value > max(0.1 * train.value, negligible)
     detail = f"Test error is {number(test.value)} and training error {number(train.value)}."
     return _check("BV001", failed, detail, "Look for leakage, or test rows that are easier than the training rows.")

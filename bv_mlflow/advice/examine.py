@@ -1,7 +1,6 @@
 """One model, examined: decomposition, noise floor, checks, verdict, remedies and regions."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from ..errors import BadInput, nearest
-from ..measure.decompose import Job, decompose, on_disjoint_splits
+from ..measure.decompose import decompose, on_disjoint_splits
+from ..measure.job import FITS_PER_LOOK, Job
 from ..measure.problem import Problem
 from ..measure.result import Decomposition
 from ..refit.fit import take
@@ -19,7 +19,7 @@ from .checks import Registered
 from .diagnosis import Diagnosis, UnstableRow
 from .encoder import as_frame
 from .floor import References
-from .verdict import NEGLIGIBLE, Verdict, judge
+from .verdict import Verdict, judge, negligible
 
 MAX_TRAIN_ROWS_SCORED = 5000
 MAX_ROWS_PROFILED = 20_000
@@ -46,7 +46,7 @@ def examine(
     if references is None and result.noise is None and options.noise_variance is None:
         job.pool.progress.expect("Finding the noise floor", 12 * len(problem.train))
         references, findings = floor.measure_references(job)
-    reference_fits = floor.FITS_PER_REFERENCE * len(references.bounds if references else ())
+    reference_fits = FITS_PER_LOOK * len(references.bounds if references else ())
     noise = floor.noise_floor(job, result, references)
 
     loss, blocks, terms = problem.scoring(job.options.loss).loss, problem.blocks, result.evidence.terms()
@@ -61,17 +61,15 @@ def examine(
         per_row["registered_loss"] = loss.of(problem.observed, registered.predictions)
     own = blocks.mean(per_row["registered_loss"]) if "registered_loss" in per_row else None
     constant = blocks.average(per_row["constant_loss"])
-    negligible = max(NEGLIGIBLE * constant, 1e-300)
+    tiny = negligible(constant)
 
     train_losses = loss.of(problem.targets(problem.train.y[train_rows]), whole.train)
     train = problem.train.blocks().take(train_rows).mean(train_losses)
     test = blocks.mean(loss.of(problem.observed, whole.test))
-    # A small test set can miss the rare large errors, and its own spread would not show it: the training rows' does.
-    by_chance = train.error * np.sqrt(len(train_rows) / len(problem.test))
     checked = [
-        checks.test_below_train(train, replace(test, own=np.sqrt(max(by_chance**2 - test.error**2, 0))), negligible),
+        checks.test_below_train(train, test, len(train_rows) / len(problem.test), tiny),
         checks.leaked_rows(problem),
-        *checks.against_refits(registered, own, terms.expected_loss, result.evidence.luck(), negligible),
+        *checks.against_refits(registered, own, terms.expected_loss, result.evidence.luck(), tiny),
     ]
     verdict, reason = judge(terms, noise.bias_above, constant, options.target_loss)
     if failed := [check for check in checked if check.state == "failed"]:
@@ -80,25 +78,8 @@ def examine(
     budget = options.remedy_fits
     if budget is None:
         budget = remedies.default_budget(n_refits + reference_fits, len(problem.train))
-    helped, tried, remedy_fits = remedies.try_remedies(job, estimator, verdict, result.evidence, budget, negligible)
+    helped, tried, remedy_fits = remedies.try_remedies(job, estimator, verdict, result.evidence, budget, tiny)
     more_data = remedies.more_data(result, noise.value)
-    if verdict in remedies.DIRECTIONS and (more_data.loss_change or 0) <= -remedies.WORTHWHILE:
-        better = [
-            at for at, remedy in enumerate(helped, 1) if (remedy.loss_change or 0) <= (more_data.loss_change or 0)
-        ]
-        helped.insert(max(better, default=0), more_data)
-
-    if result.n_unconverged:
-        findings.append(
-            f"{result.n_unconverged} of {result.n_refits} refits did not converge, which can look like bias "
-            "or variance. Raise max_iter, or scale the features. (BV101)"
-        )
-    if job.options.loss != options.loss:
-        findings.append(
-            "The 0-1 terms do not add up, so the verdict, the floor, the errors and the remedies use Brier's score."
-        )
-    if job.pool.out_of_time and verdict in remedies.DIRECTIONS:
-        findings.append("The time budget ran out, so not every remedy was tried.")
 
     rows = job.some(len(problem.test), MAX_ROWS_PROFILED)
     features = regions.along_features(take(problem.test.X, rows), result.per_case.iloc[rows], blocks.take(rows))
@@ -117,8 +98,8 @@ def examine(
         constant_loss=constant,
         registered_loss=own.value if own else None,
         checks=checked,
-        findings=findings,
-        remedies=helped,
+        findings=[*findings, *_findings(asked, result, verdict)],
+        remedies=remedies.with_more_data(helped, more_data, verdict),
         tried=tried,
         more_data=more_data,
         features=features,
@@ -134,6 +115,18 @@ def slice_columns(table: Any, names: Sequence[Any]) -> dict[str, pd.Series]:
         if name not in known.columns:
             raise BadInput(f"The test rows have no column {name!r} to slice by. {nearest(name, known.columns)}")
     return {str(name): known[name] for name in names}
+
+
+def _findings(asked: Job, result: Decomposition, verdict: Verdict) -> Iterator[str]:
+    if result.n_unconverged:
+        yield (
+            f"{result.n_unconverged} of {result.n_refits} refits did not converge, which can look like bias "
+            "or variance. Raise max_iter, or scale the features. (BV101)"
+        )
+    if result.loss != asked.options.loss:
+        yield ("The 0-1 terms do not add up, so the verdict, the floor, the errors and the remedies use Brier's score.")
+    if asked.pool.out_of_time and verdict in remedies.DIRECTIONS:
+        yield ("The time budget ran out, so not every remedy was tried.")
 
 
 def _constant(problem: Problem) -> Array:

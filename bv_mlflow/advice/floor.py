@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import RefitFailed
-from ..measure.decompose import Job
+from ..measure.job import Job
 from ..measure.problem import Problem
 from ..measure.result import Decomposition
 from ..stats.arrays import Array
@@ -14,7 +14,6 @@ from ..stats.uncertain import Uncertain
 from .references import references_for
 
 MAX_TEST_ROWS = 20_000
-FITS_PER_REFERENCE = 3
 
 
 @dataclass(frozen=True)
@@ -43,17 +42,13 @@ def measure_references(job: Job) -> tuple[References, list[str]]:
     problem = job.problem
     rows = job.some(len(problem.test), MAX_TEST_ROWS)
     loss, y, blocks = problem.scoring(job.options.loss).loss, problem.observed[rows], problem.blocks.take(rows)
-    splits = {name: job.split(job.recipe(name, learner), 0) for name, learner in learners(problem).items()}
-    refits = [replace(refit, test_rows=rows) for s in splits.values() for refit in (s.whole, s.half_a, s.half_b)]
-    results = iter(list(job.pool.attempt(problem.data, refits)))
 
     per_row, notes = {}, []
-    for name in splits:
-        fits = [next(results) for _ in range(FITS_PER_REFERENCE)]
-        if failures := [fit for fit in fits if isinstance(fit, RefitFailed)]:
-            notes.append(f"The noise floor does without one reference learner. {failures[0]}")
+    for name, predictions in job.whole_and_halves(learners(problem), rows).items():
+        if isinstance(predictions, RefitFailed):
+            notes.append(f"The noise floor does without one reference learner. {predictions}")
             continue
-        whole, a, b = (fit.test for fit in fits)  # type: ignore[union-attr]
+        whole, a, b = predictions
         half_loss, variance = (loss.of(y, a) + loss.of(y, b)) / 2, loss.spread(a, b)
         # Exact at half size. At full size, the variance share has at most halved.
         share = min(blocks.average(variance) / max(blocks.average(half_loss), 1e-300), 1)

@@ -1,14 +1,13 @@
 """Trying changes: chosen on the training rows, then measured on the test rows beside the model as it is."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from ..errors import RefitFailed
-from ..measure.decompose import Job
+from ..measure.job import FITS_PER_LOOK, Job
 from ..measure.result import Decomposition, Record
 from ..measure.validation import folds_needed, validate
 from ..stats.disjoint import Evidence, Split, Tally
@@ -21,7 +20,6 @@ from .verdict import Verdict
 
 MOST_OWN_CHANGES = 8
 MOST_TRIALS = 3
-FITS_PER_TRIAL = 3
 WORTHWHILE = 0.02
 THE_MODEL = "the model"
 DIRECTIONS = {
@@ -73,6 +71,15 @@ def more_data(result: Decomposition, floor: float) -> Remedy:
     return Remedy(kind="more data", change=f"twice the rows ({2 * result.n_train:,})", loss_change=change)
 
 
+def with_more_data(helped: Sequence[Remedy], more: Remedy, verdict: Verdict) -> list[Remedy]:
+    """More data is a remedy too, after the last change that gains as much."""
+    gain = more.loss_change or 0
+    if verdict not in DIRECTIONS or gain > -WORTHWHILE:
+        return list(helped)
+    place = max((at for at, remedy in enumerate(helped, 1) if (remedy.loss_change or 0) <= gain), default=0)
+    return [*helped[:place], more, *helped[place:]]
+
+
 def default_budget(fits_so_far: int, n_rows: int) -> int:
     """As many fits again, and at least enough for one value of the main knobs, the references and bagging."""
     return max(fits_so_far, 30 + 12 * folds_needed(n_rows))
@@ -98,9 +105,9 @@ def try_remedies(
     chosen, trials = _promising(ranked, changes), []
     # Bagging is measured even where it did not help, as the correlation that it shows is a finding of its own.
     for trial in {c.change: c for c in [*chosen[:1], *(c for c in ranked if c.kind == "bagging"), *chosen]}.values():
-        if spent + FITS_PER_TRIAL * trial.cost <= budget and not job.pool.out_of_time:
+        if spent + FITS_PER_LOOK * trial.cost <= budget and not job.pool.out_of_time:
             trials.append(trial)
-            spent += FITS_PER_TRIAL * trial.cost
+            spent += FITS_PER_LOOK * trial.cost
     effects = _measure(job, trials, evidence, negligible)
 
     def remedy(c: Candidate) -> Remedy:
@@ -123,9 +130,9 @@ def _affordable(job: Job, estimator: Any, verdict: Verdict, budget: int, n_folds
         for name, model in learners(problem).items()
     ]
     bag = bagged(estimator, problem.classify) if "simpler" in directions and len(problem.widths) == 1 else None
-    left, affordable = budget - n_folds - 2 * FITS_PER_TRIAL, []
+    left, affordable = budget - n_folds - 2 * FITS_PER_LOOK, []
     for candidate in [*own[:4], *reversed(others), *filter(None, [bag]), *own[4:]]:
-        cost = candidate.cost * n_folds + FITS_PER_TRIAL * (candidate.cost - (candidate is not bag))
+        cost = candidate.cost * n_folds + FITS_PER_LOOK * (candidate.cost - (candidate is not bag))
         if cost <= left:
             affordable.append(candidate)
             left -= cost
@@ -145,15 +152,13 @@ def _promising(ranked: Sequence[Candidate], changes: dict[str, Uncertain]) -> li
 
 def _measure(job: Job, trials: Sequence[Candidate], evidence: Evidence, negligible: float) -> dict[str, dict[str, Any]]:
     """The model's first split again: all the rows for the loss, and the halves, where the terms are exact."""
-    splits = [job.split(job.recipe(trial.change, trial.estimator), 0) for trial in trials]
-    results = iter(list(job.pool.attempt(job.problem.data, [r for s in splits for r in (s.whole, s.half_a, s.half_b)])))
     before, effects = evidence.first(1), {}
-    for trial in trials:
-        fits = list(islice(results, FITS_PER_TRIAL))
-        if failures := [fit for fit in fits if isinstance(fit, RefitFailed)]:
-            effects[trial.change] = {"note": str(failures[0])}
+    looks = job.whole_and_halves({trial.change: trial.estimator for trial in trials})
+    for trial, predictions in zip(trials, looks.values(), strict=True):
+        if isinstance(predictions, RefitFailed):
+            effects[trial.change] = {"note": str(predictions)}
             continue
-        whole, a, b = (fit.test for fit in fits)  # type: ignore[union-attr]
+        whole, a, b = predictions
         tally = Tally(job.problem.scoring(job.options.loss), evidence.thinning, evidence.n_units)
         tally.add(Split(thin_a=a, whole=whole, thin_whole=whole, half_a=a, half_b=b, thin_b=b))
         effects[trial.change] = _effect(trial, before, tally.evidence(), negligible)

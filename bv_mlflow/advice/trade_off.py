@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from sklearn.base import clone
 
 from ..errors import RefitFailed
-from ..measure.decompose import Job, decompose
+from ..measure.decompose import decompose
+from ..measure.job import Job
 from ..measure.result import Decomposition, Printable, Record
 from ..measure.validation import folds_needed, validate
 

@@ -22,12 +22,16 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+def negligible(constant_loss: float) -> float:
+    return max(NEGLIGIBLE * constant_loss, 1e-300)
+
+
 def judge(terms: Terms, bias_above: Uncertain, constant_loss: float, target_loss: float | None) -> tuple[Verdict, str]:
     """The verdict, and the reason in a sentence."""
     loss, variance = terms.expected_loss.value, terms.variance.value
     if target_loss is not None and loss <= target_loss:
         return Verdict.BALANCED, f"The loss, {number(loss)}, meets the target of {number(target_loss)}."
-    if loss <= NEGLIGIBLE * constant_loss or loss == 0:
+    if loss <= negligible(constant_loss):
         return Verdict.BALANCED, "The loss is negligible beside that of a constant prediction."
 
     bias_share, bias = bias_above / Uncertain(loss), bias_above.value

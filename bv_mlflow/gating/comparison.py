@@ -74,7 +74,7 @@ def side_by_side(analyses: Sequence[Analysis]) -> Comparison:
 def _why(best: Entry, second: Entry) -> str:
     loss, bias, variance = (second.behind[term] for term in TERMS)
     if loss.low <= 0:
-        return f"{best.label} and {second.label} cannot be told apart: a gap of {number(loss.value)} is within chance."
+        return f"{best.label} and {second.label} cannot be told apart: their gap in loss is within chance."
     if bias.value < 0:
         how = f"trades {number(-bias.value)} of bias² for {number(variance.value)} of variance"
     elif variance.value < 0:

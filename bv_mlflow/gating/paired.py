@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..advice import verdict
 from ..advice.diagnosis import Diagnosis
-from ..advice.verdict import NEGLIGIBLE
 from ..analysis import Analysis
 from ..stats.arrays import Rows
 from ..stats.terms import Terms
@@ -24,7 +24,7 @@ class Side:
 
     @property
     def negligible(self) -> float:
-        return max(NEGLIGIBLE * self.diagnosis.constant_loss, 1e-300)
+        return verdict.negligible(self.diagnosis.constant_loss)
 
     def mean(self, column: str, rows: Rows | None = None) -> Uncertain | None:
         table = self.diagnosis.basis.per_case if rows is None else self.diagnosis.basis.per_case.iloc[rows]

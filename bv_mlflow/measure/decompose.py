@@ -1,83 +1,27 @@
 """Running a plan of refits, and turning its predictions into a decomposition."""
 
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..errors import RefitFailed
-from ..options import Options
-from ..refit import estimators
 from ..refit.fit import Fit, Recipe, Refit
-from ..refit.pool import Pool
 from ..stats import classic, disjoint
 from ..stats.arrays import Array, Rows
 from ..stats.disjoint import Evidence, Split
 from ..stats.losses import CLIP
 from ..stats.terms import PerCase, Terms
+from .job import FITS_PER_SPLIT, NO_ROWS, Job
 from .problem import Problem
 from .result import CurvePoint, Decomposition
 from .row_sets import row_sets
 
-FITS_PER_SPLIT = len(Split._fields)
 ROWS_PER_SPLIT = 10 / 3
 """In training sets."""
-NO_ROWS = np.zeros(0, np.intp)
-
-
-@dataclass(frozen=True)
-class Job:
-    """One problem, with how to measure it and where."""
-
-    problem: Problem
-    options: Options
-    pool: Pool
-
-    def rng(self, *stream: int) -> np.random.Generator:
-        """One stream for each resample, so that no number depends on how many others were drawn."""
-        return np.random.default_rng([self.options.seed, *stream])
-
-    def recipe(self, name: str, estimator: Any, hard_labels: bool = False) -> Recipe:
-        train = self.problem.train
-        return estimators.recipe(name, estimator, len(train), train.weights is not None, hard_labels)
-
-    def check(self, estimator: Any) -> None:
-        """Refuse now what would be refused once the work has begun."""
-        self.problem.scoring(self.options.loss)
-        self.recipe("", estimator)
-        if not self.is_disjoint:
-            row_sets(self.problem, self.options, self.rng(2))
-
-    def split(self, recipe: Recipe, number: int, thinning: int = disjoint.THINNINGS[0]) -> Split[Refit]:
-        """The same number gives every recipe the same halves and seeds, which is what pairs two models."""
-        rng = self.rng(1, number)
-        seeds = rng.integers(2**31, size=FITS_PER_SPLIT).tolist()
-        plan = disjoint.plan(self.problem.units, thinning, rng)
-        return Split(*(Refit(recipe, rows, seed) for rows, seed in zip(plan, seeds, strict=True)))
-
-    def some(self, count: int, most: int) -> Rows:
-        """All of `count` rows, or a fixed sample where they are many."""
-        return np.arange(count) if count <= most else np.sort(self.rng(4).choice(count, most, replace=False))
-
-    def run(self, refits: Iterable[Refit]) -> closing[Any]:
-        return closing(self.pool.run(self.problem.data, refits))
-
-    @property
-    def is_disjoint(self) -> bool:
-        named = isinstance(self.options.resampler, str) and self.options.resampler == "disjoint"
-        return named and self.options.loss != "zero_one"
-
-    def on_disjoint_splits(self) -> "Job":
-        """The job that verdicts and gates rest on."""
-        if self.is_disjoint:
-            return self
-        loss = "squared" if self.options.loss == "zero_one" else self.options.loss
-        return replace(self, options=replace(self.options, resampler="disjoint", n_resamples=None, loss=loss))
 
 
 def decompose(job: Job, estimator: Any, name: str = "the model") -> Decomposition:
@@ -85,19 +29,18 @@ def decompose(job: Job, estimator: Any, name: str = "the model") -> Decompositio
 
 
 def on_disjoint_splits(
-    job: Job, estimator: Any, name: str, *, splits: int | None = None, train_rows: Rows = NO_ROWS, rows_after: int = 0
+    job: Job, estimator: Any, name: str, *, train_rows: Rows = NO_ROWS, rows_after: int = 0
 ) -> tuple[Decomposition, Fit]:
     """Also gives one fit on all the rows, with its predictions for `train_rows`. `rows_after` is later work."""
     recipe, n_rows = job.recipe(name, estimator), len(job.problem.train)
-    splits = splits or job.options.n_resamples
     usual, gentle = disjoint.THINNINGS
     try:
-        return _disjoint(job, recipe, usual, splits, train_rows, rows_after)
+        return _disjoint(job, recipe, usual, train_rows, rows_after)
     except RefitFailed as first:
         if first.n_rows is None or first.n_rows > 0.42 * n_rows:
             raise
         try:
-            result, whole = _disjoint(job, recipe, gentle, splits, train_rows, rows_after)
+            result, whole = _disjoint(job, recipe, gentle, train_rows, rows_after)
         except RefitFailed as error:
             advice = "If the cause is the number of rows, give more: the model must fit on 45% of them."
             raise RefitFailed(f"{error}\n{advice}") from error.__cause__
@@ -105,15 +48,11 @@ def on_disjoint_splits(
         return result.model_copy(update={"notes": [*result.notes, note]}), whole
 
 
-def _disjoint(
-    job: Job, recipe: Recipe, thinning: int, splits: int | None, train_rows: Rows, rows_after: int
-) -> tuple[Decomposition, Fit]:
+def _disjoint(job: Job, recipe: Recipe, thinning: int, train_rows: Rows, rows_after: int) -> tuple[Decomposition, Fit]:
     problem, pool, n_rows = job.problem, job.pool, len(job.problem.train)
     tally = disjoint.Tally(problem.scoring(job.options.loss), thinning, problem.units.count)
-    fewest, most = (
-        splits or disjoint.fewest_splits(problem.units.count, job.options.loss),
-        splits or disjoint.MAX_SPLITS,
-    )
+    fixed = job.options.n_resamples
+    fewest, most = fixed or disjoint.fewest_splits(problem.units.count, job.options.loss), fixed or disjoint.MAX_SPLITS
 
     def refits(numbers: range) -> Iterator[Refit]:
         for number in numbers:
@@ -140,7 +79,7 @@ def _disjoint(
     evidence = tally.evidence(cut_short=not precise and done < most)
     terms = evidence.terms()
     notes = []
-    if not precise and done == most and not splits:
+    if not precise and done == most and not fixed:
         notes.append(f"The refits vary so much that {most} splits did not reach the precision asked for.")
     result = _result(
         job, recipe, terms, tally.per_case(terms), notes, evidence.cut_short,

@@ -8,7 +8,8 @@ import pandas as pd
 
 from ..errors import BadInput, nearest
 from ..options import Options
-from .problem import Problem, Sample, apart_from, held_out_rows
+from .problem import Problem
+from .sample import Sample, apart_from, held_out_rows
 
 PER_ROW = {
     "weights": ("sample_weight", "sample_weight_test"),

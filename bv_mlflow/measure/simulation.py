@@ -12,9 +12,11 @@ from ..errors import BadInput
 from ..options import Options
 from ..refit.estimators import is_classifier
 from ..refit.pool import Pool
-from .decompose import Job, decompose
-from .problem import MAX_ROWS, Problem, Sample
+from .decompose import decompose
+from .job import Job
+from .problem import MAX_ROWS, Problem
 from .result import Decomposition
+from .sample import Sample
 
 
 def simulate(

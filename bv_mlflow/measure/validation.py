@@ -1,15 +1,14 @@
 """Comparing estimators on the training rows alone, so that no choice is tuned to the test set."""
 
 from collections.abc import Mapping
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ..errors import RefitFailed
-from ..refit.fit import Refit
+from ..refit.fit import Fit, Refit
 from ..stats.uncertain import Uncertain
-from .decompose import NO_ROWS, Job
+from .job import NO_ROWS, Job
 
 PARTS = 4
 ENOUGH_ROWS = 200
@@ -34,13 +33,9 @@ def validate(job: Job, estimators: Mapping[str, Any], n_folds: int) -> dict[str,
     blocks = problem.train.blocks().take(rows)
     recipes = [job.recipe(name, estimator) for name, estimator in estimators.items()]
     refits = (Refit(recipe, kept, seed, NO_ROWS, scored) for recipe in recipes for kept, seed, scored in folds)
-    results = job.pool.attempt(problem.data, refits)
 
-    losses: dict[str, Uncertain | RefitFailed] = {}
-    for name in estimators:
-        fits = list(islice(results, n_folds))
-        failure = next((fit for fit in fits if isinstance(fit, RefitFailed)), None)
-        predictions = [fit.train for fit in fits if not isinstance(fit, RefitFailed) and len(fit.train)]
-        losses[name] = failure or blocks.mean(loss.of(y, np.concatenate(predictions)))
-    results.close()
-    return losses
+    def score(fits: list[Fit]) -> Uncertain:
+        return blocks.mean(loss.of(y, np.concatenate([fit.train for fit in fits if len(fit.train)])))
+
+    outcomes = job.attempt_each(estimators, refits, n_folds)
+    return {name: fits if isinstance(fits, RefitFailed) else score(fits) for name, fits in outcomes}

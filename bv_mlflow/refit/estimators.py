@@ -102,7 +102,7 @@ def unfitted(estimator: Any) -> tuple[Any, list[str]]:
 def _best_of(search: Any) -> Any:
     if not hasattr(search, "best_params_"):
         raise BadInput(
-            f"{type(search).__name__} has no best parameters, and this measures one model, not a tuning run. "
+            f"{type(search).__name__} was not fitted, so it has no best parameters to refit. "
             "Fit the search first, or give one estimator."
         )
     if hasattr(search, "best_estimator_"):

@@ -23,7 +23,7 @@ from ..refit.estimators import final_step, is_classifier, unfitted
 from ..refit.fit import describe
 from ..tables.schema import Column, Schema, schema_of
 from ..values import literal
-from . import boosters
+from . import lightgbm_flavor, xgboost_flavor
 from .store import Store
 from .versions import Reference
 
@@ -61,17 +61,20 @@ def load(store: Store, reference: Reference, options: Options) -> Model:
     model_id, run_id = reference.model_id or mlmodel.model_id, reference.run_id or mlmodel.run_id
     fitted, overrides = _load_flavor(flavor or "pyfunc", folder), dict(options.params or {})
     source, estimator, notes = "", None, list[str]()
+    if flavor == "xgboost":
+        fitted = xgboost_flavor.as_estimator(fitted)
     if options.factory:
         estimator, source = _from_factory(options.factory, _logged_params(store, model_id, run_id))
     elif flavor == "xgboost":
-        estimator, notes = boosters.recover_xgboost(fitted, _logged_params(store, model_id, run_id), overrides)
+        estimator, notes = xgboost_flavor.recover(fitted, _logged_params(store, model_id, run_id), overrides)
     elif flavor == "lightgbm":
-        estimator = boosters.recover_lightgbm(fitted)
+        estimator, fitted = lightgbm_flavor.recover(fitted)
 
     estimator, more_notes = unfitted(fitted if estimator is None else estimator)
     _override(estimator, overrides)
     classify = is_classifier(estimator)
-    fitted = boosters.as_estimator(fitted) if flavor else _Pyfunc(fitted) if classify else fitted
+    if flavor is None and classify:
+        fitted = _Pyfunc(fitted)
     hyperparameters = hyperparameters_of(estimator)
     info = ModelInfo(
         name=reference.name,

@@ -11,7 +11,7 @@ import joblib
 import pandas as pd
 
 from .. import __version__
-from ..measure.decompose import Job
+from ..measure.job import Job
 from ..options import ADVICE, ESTIMATE
 from ..refit.estimators import parts
 from ..registry.models import Model

@@ -109,6 +109,8 @@ def gate_in(
             raise BadInput(
                 "--params asks about a model that is not registered, so it cannot promote. Leave one of them out."
             )
+    if space.options.loss == "zero_one" and (policy.metrics or policy.slices):
+        raise BadInput("A gate judges Brier's score, not the 0-1 loss. Set the policy's limits for --loss squared.")
     alias, aliases = _alias(space, name, against, promote)
     rival = aliases.get(alias)
     references = [candidate]

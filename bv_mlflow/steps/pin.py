@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ..errors import BadInput
-from ..measure.problem import MIN_TEST_UNITS, MIN_TRAINING_ROWS
+from ..measure.sample import MIN_TEST_UNITS, MIN_TRAINING_ROWS
 from ..options import PIN, Options, takes
 from ..registry import models, versions
 from ..registry.pins import Pins

@@ -1,7 +1,7 @@
 """From the user's files and a model's pin to training and test rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import BadInput
-from ..measure.problem import Problem, Sample, apart_from, held_out_rows
+from ..measure.problem import Problem
+from ..measure.sample import Sample, apart_from, held_out_rows
 from ..options import Options
 from ..registry.sources import read_table
 from ..registry.store import Store
@@ -85,9 +86,8 @@ class Inputs:
         test, _ = layout.typed(stored, options, test=True, like=frame)
         if test_data is not None and pin.info.run_id:
             columns = [*layout.content, *layout.roles.true_values_column]
-            if content_hash(layout.typed(test_data, options, test=True, like=frame)[0][columns]) != content_hash(
-                test[columns]
-            ):
+            given, _ = layout.typed(test_data, options, test=True, like=frame)
+            if content_hash(given[columns]) != content_hash(test[columns]):
                 raise BadInput(
                     f"{test_data.source} is not the test set that is pinned to this model, {pin.info.hash}. Leave out "
                     "--test-data to use that one, or change it on purpose with `bv-mlflow pin --replace`."
@@ -97,7 +97,7 @@ class Inputs:
 
     def remaining(self, tables: Tables) -> pd.DataFrame:
         """The training rows as the data has them: in its order, and with all its columns."""
-        data, rows = self._tables["data"], tables.train.index.sort_values()
+        data, rows = renamed(self._tables["data"], []), tables.train.index.sort_values()
         return (
             _with_other_columns(pd.DataFrame(index=rows), data, self._options)
             if data.separator
@@ -172,9 +172,6 @@ class Inputs:
 def _with_other_columns(rows: pd.DataFrame, table: Table, options: Options) -> pd.DataFrame:
     """A later version may take columns that this one does not, and slices may name them."""
     names = [name for name in table.headers if name in rows or not is_index(name)]
-    others = Table(
-        table.frame.loc[rows.index, [name for name in names if name not in rows]], table.source, table.separator
-    )
-    return pd.concat([rows, conform(others, [Column(name) for name in others.headers], options, strict=False)], axis=1)[
-        names
-    ]
+    others = replace(table, frame=table.frame.loc[rows.index, [name for name in names if name not in rows]])
+    typed = conform(others, [Column(name) for name in others.headers], options, strict=False)
+    return pd.concat([rows, typed], axis=1)[names]

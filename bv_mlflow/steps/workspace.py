@@ -15,7 +15,7 @@ from ..advice.examine import examine
 from ..advice.floor import References
 from ..analysis import Analysis
 from ..errors import BadInput, listing
-from ..measure.decompose import Job
+from ..measure.job import Job
 from ..options import Options
 from ..refit import fit
 from ..refit.cache import Cache

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from ..errors import BadInput, listing, nearest
-from ..measure.problem import Sample
 from ..measure.result import Record
+from ..measure.sample import Sample
 from ..options import Options
 from .cells import conform
 from .files import Table

@@ -209,7 +209,7 @@ X, y, f = linear(60)
         (LogisticRegression(), {"X": np.zeros((3000, 1)), "y": np.arange(3000)}, "limit of 1,000"),
         (KMeans(), {}, "not a supervised model"),
         (Ridge, {}, "not an estimator"),
-        (GridSearchCV(Ridge(), {"alpha": [1]}), {}, "not a tuning run"),
+        (GridSearchCV(Ridge(), {"alpha": [1]}), {}, "Fit the search first"),
     ],
 )
 def test_bad_input_names_the_cause(model, arguments, message):

@@ -19,6 +19,7 @@ from support import QUICK, QUICK_FLAGS, ROOT, cli_json, table
 
 import bv_mlflow
 from bv_mlflow import BadInput
+from bv_mlflow.registry import xgboost_flavor
 
 TRAIN, TEST = table(), table(300, 1)
 X, y = TRAIN.drop(columns="y"), TRAIN.y
@@ -193,3 +194,24 @@ def test_mlflows_switch_against_running_a_models_code_holds(registry, monkeypatc
     monkeypatch.setenv(switch, "false")
     with pytest.raises(BadInput, match="disallowed"):
         bv_mlflow.run(uri, TRAIN)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_true_xgboost_params_are_never_refused(seed):
+    rng = np.random.default_rng(seed)
+    choices = {
+        "max_depth": [None, 0, 1, 3, 9], "learning_rate": [None, 0.01, 1], "reg_lambda": [None, 0, 20],
+        "reg_alpha": [None, 2], "gamma": [None, 3], "subsample": [None, 0.6], "min_child_weight": [None, 0, 8],
+        "tree_method": [None, "exact", "approx"], "booster": [None, None, "dart"], "colsample_bytree": [None, 0.5],
+        "num_parallel_tree": [None, None, 2], "max_delta_step": [None, None, 0.3],
+    }  # fmt: skip
+    params = {name: values[rng.integers(len(values))] for name, values in choices.items()}
+    if params["tree_method"] == "exact":
+        params["max_depth"] = params["max_depth"] or 4
+    classes, weights = [0, 0, 2, 3][seed % 4], rng.uniform(0.5, 2, len(X)) if seed % 3 else None
+    kind = xgboost.XGBClassifier if classes else xgboost.XGBRegressor
+    model = kind(n_estimators=6, **params).fit(X, labelled(TRAIN, classes).y, sample_weight=weights)
+    model.save_model("model.ubj")
+    (reloaded := kind()).load_model("model.ubj")
+    recovered, _ = xgboost_flavor.recover(reloaded, model.get_params(), {})
+    assert {name: recovered.get_params()[name] for name in params} == params

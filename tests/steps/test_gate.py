@@ -104,7 +104,11 @@ def test_versions_that_take_different_columns_are_paired(champion):
 
 def test_what_if_and_bad_aliases_cannot_promote(champion):
     uri = champion.add(Ridge(), TRAIN)
-    for options in ({"params": {"alpha": 2}, "promote": "champion"}, {"promote": "latest"}):
+    for options in (
+        {"params": {"alpha": 2}, "promote": "champion"},
+        {"promote": "latest"},
+        {"loss": "zero_one", "policy": {"metrics": {"expected_loss": {"max": 1}}}},
+    ):
         with pytest.raises(BadInput):
             gate(uri, **options)
     assert gate(uri, params={"alpha": 2}, policy={"refits_only": True}).passed

@@ -111,7 +111,13 @@ def try_remedies(
     effects = _measure(job, trials, evidence, negligible)
 
     def remedy(c: Candidate) -> Remedy:
-        fields = {"kind": c.kind, "change": c.change, "params": c.params, "estimator": c.estimator, "note": c.note}
+        fields: dict[str, Any] = {
+            "kind": c.kind,
+            "change": c.change,
+            "params": c.params,
+            "estimator": c.estimator,
+            "note": c.note,
+        }
         if c.change not in changes:
             return Remedy(**fields | {"note": str(losses[c.change])})
         return Remedy(**fields | effects.get(c.change, {}), validation_change=changes[c.change].value)

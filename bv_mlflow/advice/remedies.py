@@ -119,7 +119,7 @@ def try_remedies(
             "note": c.note,
         }
         if c.change not in changes:
-            return Remedy(**fields | {"note": str(losses[c.change])})
+            return Remedy(**fields).model_copy(update={"note": str(losses[c.change])})
         return Remedy(**fields | effects.get(c.change, {}), validation_change=changes[c.change].value)
 
     tried = {c.change: remedy(c) for c in [*ranked, *candidates]}

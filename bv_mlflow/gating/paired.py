@@ -1,6 +1,6 @@
 """The evidence of one diagnosis, in a form that can be paired with another's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..advice import verdict
@@ -36,7 +36,9 @@ class Side:
         if name in Terms._fields:
             return getattr(self.terms, name)
         if name == "registered_loss":
-            return self.mean(name)
+            # The weights are one draw of a seed, and two equally good models differ by that much.
+            loss, evidence = self.mean(name), self.diagnosis.basis.evidence
+            return replace(loss, own=evidence.seed_luck()) if loss and evidence else None
         value = self.diagnosis.metrics.get(f"bv/{name}")
         return None if value is None else Uncertain(value)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -62,7 +62,8 @@ class _Rules:
         if all(check.outcome == "passed" for check in checks):
             limit = max(policy.large_regression, policy.max_loss_increase)
             # A test that would notice such a regression four times in five is large enough, whatever it showed.
-            hidden = max(min(c.interval()[1], c.margin() + c.margin(0.6)) for c in changes.values() if c)
+            by_rows = [replace(change, own=0) for change in changes.values() if change]
+            hidden = max(min(change.interval()[1], change.margin() + change.margin(0.6)) for change in by_rows)
             enough = hidden <= limit and new.diagnosis.basis.n_test >= LEAST_TEST_ROWS
             yield GateCheck(
                 name="Largest regression that could hide", outcome=_outcome(enough), value=hidden, limit=limit,

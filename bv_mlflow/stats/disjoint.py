@@ -108,6 +108,13 @@ class Evidence:
         """How much the loss of one fit varies with its training set and seed, relative to the loss."""
         return float(np.linalg.norm(self._luck()))
 
+    def seed_luck(self) -> float:
+        """How much the loss of a fit on all the rows varies with its seed alone, beyond what the test rows cause."""
+        losses = Measures(*self.parts.swapaxes(0, 1)).loss
+        gaps = losses - losses.mean(0)
+        excess = np.sum(gaps.sum(1) ** 2) - np.sum(block_errors(gaps, self.shares) ** 2)
+        return float(np.sqrt(max(excess, 0) / max(self.n_splits - 1, 1)))
+
     def _carry(self, measures: Array) -> Array:
         """Rows of measures to rows of (loss, bias², variance, variance share) at full size."""
         m = Measures(*np.maximum(measures, 1e-300).T)

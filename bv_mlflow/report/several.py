@@ -30,10 +30,9 @@ def of_comparison(comparison: Comparison) -> Document:
             "Ranking",
             [Table(("Model", "Estimator", "Verdict", *header), terms, numeric=(3, 4, 5), marked=(0,))],
             brief=True,
-            half=True,
         ),
         Section(
-            f"Less {best.label}, paired, with 95% intervals",
+            f"Difference from {best.label}, paired, with 95% intervals",
             [Table(("Model", *header), gaps, numeric=(1, 2, 3))],
             brief=True,
         ),
@@ -90,7 +89,7 @@ def of_sweep(sweep: Sweep) -> Document:
             [Plot("trade_off", "The terms along the hyperparameter", drawing("trade_off", sweep))],
             half=True,
         ),
-        Section("Values", [Table(header, rows, numeric=range(1, 6), marked=marked)], brief=True, half=True),
+        Section("Values", [Table(header, rows, numeric=range(1, 6), marked=marked)], brief=True),
         *[Section("Notes", [Bullets(notes)], brief=True)] * bool(notes),
     ]
     lead = f"The best value is {sweep.best.value}, chosen on left-out training rows."

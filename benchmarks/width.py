@@ -55,7 +55,7 @@ def measure(rows):
     for function in (bv_mlflow.bias_variance, bv_mlflow.diagnose):
         seconds[f"{function.__name__}()"] = timed(function, tree, table)
     seconds["run()"] = timed(bv_mlflow.run, "models:/m/4", train)
-    config = {"evaluators": "bias_variance", "evaluator_config": {"training_data": train}}
+    config = {"model_type": "regressor", "evaluators": "bias_variance", "evaluator_config": {"training_data": train}}
     seconds["evaluate()"] = timed(
         mlflow.models.evaluate, "models:/m/1", bv_mlflow.pinned_test_set("m"), targets="y", **config
     )

@@ -136,13 +136,13 @@ class Candidate:
 
 def own_changes(estimator: Any, n_rows: int, directions: Sequence[str]) -> list[Candidate]:
     """One value of each knob, then the next of each, so that a small budget still tries every knob."""
-    turns = []
+    turns, params = [], estimator.get_params()
     for prefix, part in parts(estimator):
         for knob in (knob for knob in KNOBS if is_a(part, *knob.owners)):
             name = prefix + knob.name
-            if name not in estimator.get_params():
+            if name not in params:
                 continue
-            now = estimator.get_params()[name]
+            now = params[name]
             for direction in directions:
                 values = dict.fromkeys(getattr(knob, direction)(now, n_rows))
                 turns.append([_turned(estimator, knob, name, now, value) for value in values if value != now])

@@ -124,9 +124,9 @@ def _findings(asked: Job, result: Decomposition, verdict: Verdict) -> Iterator[s
             "or variance. Raise max_iter, or scale the features. (BV101)"
         )
     if result.loss != asked.options.loss:
-        yield ("The 0-1 terms do not add up, so the verdict, the floor, the errors and the remedies use Brier's score.")
+        yield "The 0-1 terms do not add up, so the verdict, the floor, the errors and the remedies use Brier's score."
     if asked.pool.out_of_time and verdict in remedies.DIRECTIONS:
-        yield ("The time budget ran out, so not every remedy was tried.")
+        yield "The time budget ran out, so not every remedy was tried."
 
 
 def _constant(problem: Problem) -> Array:

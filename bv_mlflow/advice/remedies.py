@@ -111,16 +111,12 @@ def try_remedies(
     effects = _measure(job, trials, evidence, negligible)
 
     def remedy(c: Candidate) -> Remedy:
-        fields: dict[str, Any] = {
-            "kind": c.kind,
-            "change": c.change,
-            "params": c.params,
-            "estimator": c.estimator,
-            "note": c.note,
-        }
-        if c.change not in changes:
-            return Remedy(**fields).model_copy(update={"note": str(losses[c.change])})
-        return Remedy(**fields | effects.get(c.change, {}), validation_change=changes[c.change].value)
+        outcome: dict[str, Any]
+        if c.change in changes:
+            outcome = {"note": c.note, "validation_change": changes[c.change].value, **effects.get(c.change, {})}
+        else:
+            outcome = {"note": str(losses[c.change])}
+        return Remedy(kind=c.kind, change=c.change, params=c.params, estimator=c.estimator, **outcome)
 
     tried = {c.change: remedy(c) for c in [*ranked, *candidates]}
     helped = [tried[c.change] for c in chosen if (tried[c.change].loss_change or 0) < 0]

@@ -19,7 +19,6 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 PREDICT_AT_ONCE = 100_000
-THREADED_FROM_ROWS = 1000
 
 
 @dataclass(frozen=True)

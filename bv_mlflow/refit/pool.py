@@ -30,6 +30,7 @@ RAY_PAYS_FROM_SECONDS = 5
 """What Ray must save to be worth starting and stopping."""
 BLAS_THREADS_FROM_BYTES = 50e6
 """On smaller tables BLAS threads mostly spin, which gains nothing and makes idle cores look busy."""
+FOREST_THREADS_FROM_ROWS = 1000
 BATCH_SECONDS = 0.05
 COPIES_PER_FIT = 3
 """A fit's memory, as a multiple of its table: the resample, the model's own copy and its work space."""
@@ -110,7 +111,7 @@ class Pool:
         if not self._rows and self._options.workers is None and size_in_bytes(data.X) < BLAS_THREADS_FROM_BYTES:
             self._undo.enter_context(threadpool_limits(1, "blas"))
         # A forest shares its trees among threads at no cost, so it needs no second process.
-        threaded = self._options.workers is None and len(refit.rows) >= fit.THREADED_FROM_ROWS
+        threaded = self._options.workers is None and len(refit.rows) >= FOREST_THREADS_FROM_ROWS
         cpu_before = time.process_time()
         try:
             result = fit.run(refit, data, dict.fromkeys(refit.recipe.forest_jobs if threaded else (), self._cores))

@@ -1,7 +1,8 @@
 """Every option, declared once. Python's keywords and the command line's flags both come from here."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -20,14 +21,25 @@ SWEEP = (ESTIMATE, COMPUTE, COLUMNS, FILES, MODEL)
 PIN = (COLUMNS, FILES, "seed")
 
 
-def _option(group: str, kind: Any, default: Any, text: str, **limits: float) -> Any:
-    return field(default=default, metadata={"group": group, "kind": kind, "help": text, **limits})
+KINDS: dict[Any, tuple[Any, str]] = {
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    str: (str, "text"),
+    bool: (bool, "True or False"),
+    list: (tuple, "a list of column names"),
+    dict: (Mapping, "a dict"),
+}
+
+
+def _option(group: str, kind: Any, default: Any, text: str, **rules: Any) -> Any:
+    """`kind` is what the command line takes. The rules are limits, and a type that Python may `also` give."""
+    return field(default=default, metadata={"group": group, "kind": kind, "help": text, **rules})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     loss: str = _option(ESTIMATE, LOSSES, "squared", "The loss to decompose; squared is Brier for classifiers.")
-    resampler: Any = _option(ESTIMATE, RESAMPLERS, "disjoint", "How other training sets are imitated.")
+    resampler: Any = _option(ESTIMATE, RESAMPLERS, "disjoint", "How other training sets are imitated.", also=object)
     n_resamples: int | None = _option(
         ESTIMATE,
         int,
@@ -59,12 +71,16 @@ class Options:
     gpus_per_fit: float = _option(COMPUTE, float, 0, "GPUs for each refit. Uses Ray.", least=0)
     progress: bool | None = _option(COMPUTE, None, None, "Show progress (default: on a terminal).")
 
-    target: str | Sequence[str] | None = _option(COLUMNS, str, None, "The outcome column; several as a,b.")
-    features: str | Sequence[str] | None = _option(COLUMNS, str, None, "Input columns as a,b, if the model names none.")
+    target: str | Sequence[str] | None = _option(COLUMNS, str, None, "The outcome column; several as a,b.", also=tuple)
+    features: str | Sequence[str] | None = _option(
+        COLUMNS, str, None, "Input columns as a,b, if the model names none.", also=tuple
+    )
     group_column: str | None = _option(COLUMNS, str, None, "Rows that share a value here stay together.")
     time_column: str | None = _option(COLUMNS, str, None, "Test on the latest rows; resample blocks of time.")
     weight_column: str | None = _option(COLUMNS, str, None, "Sample weights, for fitting and for the loss.")
-    true_values_column: str | None = _option(COLUMNS, str, None, "f(x) or true probabilities; several as a,b.")
+    true_values_column: str | Sequence[str] | None = _option(
+        COLUMNS, str, None, "f(x) or true probabilities; several as a,b.", also=tuple
+    )
     id_column: str | None = _option(COLUMNS, str, None, "Recognise pinned rows by this column.")
 
     decimal: str | None = _option(FILES, (".", ","), None, "The decimal mark, where a file leaves it open.")
@@ -72,16 +88,17 @@ class Options:
     encoding: str | None = _option(FILES, str, None, "The text encoding, if not Unicode, such as cp1252.")
 
     params: Mapping[str, Any] | None = _option(MODEL, dict, None, "What if: NAME=VALUE or JSON. Tags no version.")
-    factory: str | Callable[..., Any] | None = _option(MODEL, str, None, "module:function, from params to estimator.")
+    factory: str | Callable[..., Any] | None = _option(
+        MODEL, str, None, "module:function, from params to estimator.", also=Callable
+    )
 
     reuse: bool = _option(LOGGING, bool, True, "Reuse a stored analysis of the same inputs.")
     log_to_source_run: bool = _option(LOGGING, bool, False, "Also log the metrics to the model's training run.")
 
     def __post_init__(self) -> None:
-        if isinstance(self.slices, str):
-            object.__setattr__(self, "slices", (self.slices,))
         for option in fields(self):
-            value = getattr(self, option.name)
+            value = _listed(option, getattr(self, option.name))
+            object.__setattr__(self, option.name, value)
             if value is not None or option.default is not None:
                 _validate(option, value)
 
@@ -102,15 +119,28 @@ def declared(*names: str) -> list[Field[Any]]:
     return [option for option in fields(Options) if option.metadata["group"] in names or option.name in names]
 
 
+def _listed(option: Field[Any], value: Any) -> Any:
+    """Several values come as an array, an index or a generator, and are read more than once."""
+    kind, also = option.metadata["kind"], option.metadata.get("also")
+    if kind is list and isinstance(value, str | None):
+        return () if value is None else (value,)
+    takes_several = kind is list or also in (tuple, object)
+    in_order = isinstance(value, Iterable) and not isinstance(value, str | set | frozenset)
+    return tuple(value) if takes_several and in_order else value
+
+
 def _validate(option: Field[Any], value: Any) -> None:
     rules, kind = option.metadata, option.metadata["kind"]
-    is_own_resampler = option.name == "resampler" and not isinstance(value, str | None)
-    if isinstance(kind, tuple) and not is_own_resampler and value not in kind:
-        raise BadInput(f"{option.name} cannot be {value!r}. {nearest(value, kind)}")
-    if kind not in (int, float):
+    if kind is None or (not isinstance(value, str | None) and isinstance(value, rules.get("also", ()))):
         return
-    if not isinstance(value, Integral if kind is int else Real):
-        raise BadInput(f"{option.name} must be a {'whole ' * (kind is int)}number, not {value!r}.")
+    if isinstance(kind, tuple):
+        if not isinstance(value, str) or value not in kind:
+            raise BadInput(f"{option.name} cannot be {value!r:.60}. {nearest(value, kind)}")
+        return
+    accepted, words = KINDS[kind]
+    if not isinstance(value, accepted) or (kind is float and not math.isfinite(value)):
+        words += " or a list" * (rules.get("also") is tuple)
+        raise BadInput(f"{option.name} must be {words}, not {value!r:.60}.")
     limits = {"least": "at least", "most": "at most", "above": "above", "below": "below"}
     holds = {"least": float.__ge__, "most": float.__le__, "above": float.__gt__, "below": float.__lt__}
     for limit, words in limits.items():

@@ -1,5 +1,6 @@
 """The training rows of each refit of the classic estimate: from a name, a splitter or the user's own lists."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from ..options import MAX_RESAMPLES, Options
 from ..stats.arrays import Rows
 from ..stats.resamplers import RESAMPLERS
 from .problem import Problem
+from .sample import Sample
 
 DEFAULT_RESAMPLES = 100
 DEFAULT_FOLDS = 10
@@ -34,17 +36,21 @@ def row_sets(problem: Problem, options: Options, rng: np.random.Generator) -> Ro
     if isinstance(resampler, str):
         return _named(problem, resampler, options.n_resamples, rng)
     if hasattr(resampler, "split"):
-        try:
-            return _given(
-                type(resampler).__name__,
-                [rows for rows, _ in resampler.split(train.X, train.y, train.groups)],
-                len(train),
-            )
-        except (ValueError, TypeError) as error:
-            raise BadInput(f"The splitter cannot split these rows: {error}") from error
-    if not isinstance(resampler, Iterable):
+        return _given(type(resampler).__name__, _split(resampler, train, rng), len(train))
+    if not isinstance(resampler, tuple):
         raise BadInput("resampler must be a name, a scikit-learn splitter, or a list of arrays of row positions.")
-    return _given("given rows", list(resampler), len(train))
+    return _given("given rows", resampler, len(train))
+
+
+def _split(splitter: Any, train: Sample, rng: np.random.Generator) -> list[Rows]:
+    """By a seeded copy, so that the rows repeat and no random state of the caller's moves."""
+    splitter = copy.deepcopy(splitter)
+    if getattr(splitter, "random_state", 0) is None:
+        splitter.random_state = int(rng.integers(2**31))
+    try:
+        return [rows for rows, _ in splitter.split(train.X, train.y, train.groups)]
+    except (ValueError, TypeError) as error:
+        raise BadInput(f"The splitter cannot split these rows: {error}") from error
 
 
 def _named(problem: Problem, name: str, count: int | None, rng: np.random.Generator) -> RowSets:
@@ -63,8 +69,10 @@ def _named(problem: Problem, name: str, count: int | None, rng: np.random.Genera
     return RowSets(name, rows, count, count * len(problem.train), notes)
 
 
-def _given(name: str, given: list[Any], n_rows: int) -> RowSets:
+def _given(name: str, given: Sequence[Any], n_rows: int) -> RowSets:
     _check_count(len(given))
+    if any(isinstance(rows, tuple) and rows and np.ndim(rows[0]) for rows in given):
+        raise BadInput("These resamples are (train, test) pairs. Give the splitter itself, or the training rows alone.")
     sets = [np.asarray(rows) for rows in given]
     for number, rows in enumerate(sets, 1):
         if rows.ndim != 1 or not rows.size or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows:

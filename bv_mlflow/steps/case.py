@@ -42,10 +42,7 @@ class Case:
     @cached_property
     def settings(self) -> dict[str, str]:
         given = self.job.options.of(ESTIMATE, ADVICE) | dict(self.tables.layout.roles)
-        shown = {
-            name: ",".join(map(str, v)) if isinstance(v, list | tuple) and name != "resampler" else v
-            for name, v in given.items()
-        }
+        shown = {name: ",".join(map(str, v)) if isinstance(v, list | tuple) else v for name, v in given.items()}
         return {name: str(value)[:500] for name, value in shown.items() if value not in (None, "")}
 
     @cached_property

@@ -50,6 +50,11 @@ class Workspace:
         vet: Callable[[list[Case]], object] = len,
     ) -> list[Case]:
         """Everything that can be refused is refused here, before a pin or a run is written."""
+        if isinstance(self.options.resampler, tuple):
+            raise BadInput(
+                "Row positions cannot name the training rows here, since those are cut from the data and put in an "
+                "order of their own. Give a splitter or a resampler's name, or call bias_variance()."
+            )
         loaded = [
             models.load(self.store, r, replace(self.options, params=None) if at else self.options)
             for at, r in enumerate(references)

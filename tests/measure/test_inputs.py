@@ -58,6 +58,22 @@ def test_each_resampler_gives_the_classic_estimate_of_its_rows(resampler, refits
     assert result.expected_loss == pytest.approx(result.bias_squared + result.variance - result.bias_inflation)
 
 
+@pytest.mark.parametrize("form", [np.array, iter, tuple])
+def test_row_positions_may_come_in_any_sequence(form):
+    data, rows = split(linear), np.arange(300).reshape(3, 100).tolist()
+    expected = bias_variance(Ridge(), **data, resampler=rows).metrics
+    assert diagnose(Ridge(), **data, resampler=form(rows), remedy_fits=0).decomposition.metrics == expected
+
+
+@pytest.mark.parametrize("random_state", [None, np.random.RandomState(0)])
+def test_a_splitter_repeats_and_moves_no_random_state(random_state):
+    splitter, before = ShuffleSplit(3, random_state=random_state), np.random.get_state()[1:3]
+    first, second = (bias_variance(Ridge(), **split(linear), resampler=splitter).metrics for _ in range(2))
+    assert first == second
+    assert splitter.random_state is random_state
+    np.testing.assert_equal(np.random.get_state()[1:3], before)
+
+
 @pytest.mark.parametrize("labels", [["no", "yes"], [False, True], [-1, 1], [2.0, 7.0]])
 def test_labels_of_any_type_give_briers_score_of_the_second(labels):
     data = split(ring)
@@ -194,6 +210,10 @@ X, y, f = linear(60)
         (Ridge(), {"resampler": [np.arange(9)]}, "at least 2 resamples"),
         (Ridge(), {"resampler": [[0, 1], [2, 99]]}, "Resample 2 .* 0 to 41"),
         (Ridge(), {"resampler": "bootstrapp"}, "Did you mean 'bootstrap'"),
+        (Ridge(), {"resampler": ShuffleSplit().split(X)}, "Give the splitter itself"),
+        (Ridge(), {"loss": np.array(["squared", "log"])}, "loss cannot be"),
+        (Ridge(), {"time_budget": float("inf")}, "must be a number"),
+        (Ridge(), {"ray_address": 6379}, "must be text"),
         (Ridge(), {"true_values": f}, "needs X_test"),
         (Ridge(), {"X_test": X, "y_test": y, "true_values": f[:5]}, "5 true_values for 60"),
         (Ridge(), {"X_test": X}, "Give y_test"),

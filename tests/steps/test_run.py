@@ -179,6 +179,11 @@ def test_a_failed_run_ends_as_failed_and_changes_no_tag(registry):
         ("models:/m/1", {"slices": ["site"]}, "no column 'site'"),
         ("models:/m/1", {"params": {"alfa": 1}}, "Did you mean 'alpha'"),
         ("models:/m/1", {"resampler": "kfold", "n_resamples": 999}, "Lower n_resamples"),
+        ("models:/m/1", {"resampler": np.arange(90).reshape(3, 30)}, "Row positions cannot"),
+        ("models:/m/1", {"features": {"a", "b"}}, "text or a list"),
+        ("models:/m/1", {"group_column": table().a}, "group_column must be text"),
+        ("models:/m/1", {"params": "alpha=2"}, "must be a dict"),
+        ("models:/m/1", {"reuse": "no"}, "True or False"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(registry, uri, options, message):
@@ -186,6 +191,14 @@ def test_bad_input_is_refused_before_anything_is_written(registry, uri, options,
     with pytest.raises(BadInput, match=message):
         bv_mlflow.run(uri, table(), **options)
     assert registry.runs() == registry.runs("bv-mlflow test sets") == []
+
+
+@pytest.mark.parametrize("form", [pd.Index, np.array, iter])
+def test_column_names_may_come_in_any_sequence(registry, form):
+    names = {"target": form(["y"]), "features": form(list("abcd")), "slices": form(["a", "b"])}
+    analysis = bv_mlflow.run(registry.add(Ridge(), table()), table(), **names, **QUICK)
+    assert (analysis.settings["target"], analysis.settings["slices"]) == ("y", "a,b")
+    assert [profile.column for profile in analysis.diagnosis.slices] == ["a", "b"]
 
 
 def test_bad_input_has_exit_code_2(registry):

@@ -24,7 +24,8 @@ from ..environment import environment
 from ..errors import CouldNotFinish
 
 JOIN_SECONDS = 8
-CLIENT_JOIN_SECONDS = 60  # Ray Client starts a server process for each connection
+CLIENT_TRIES = 3  # Ray Client forks a server for each connection, and now and then that dies at birth
+CLIENT_JOIN_SECONDS = 60 * CLIENT_TRIES
 LONGEST_TEMP_FOLDER = 28  # Ray's socket paths hold 107 bytes
 _TOKEN = secrets.token_hex(32)  # or Ray would write one into the home folder
 
@@ -85,7 +86,7 @@ class RaySession:
                 ray = _import_ray()
                 options = _join(self.address, undo) if self.address else _embed(cpus, wants_gpus, undo)
                 undo.callback(_shut_down, ray)
-                ray.init(**options, logging_level=logging.ERROR, log_to_driver=False, configure_logging=False)
+                _init(ray, options)
             except BaseException as error:
                 self._booted.set_exception(error)
                 return
@@ -108,6 +109,16 @@ def _import_ray() -> Any:
     return ray
 
 
+def _init(ray: Any, options: dict[str, Any]) -> None:
+    for tries_left in reversed(range(CLIENT_TRIES)):
+        try:
+            ray.init(**options, logging_level=logging.ERROR, log_to_driver=False, configure_logging=False)
+            return
+        except ConnectionAbortedError as error:
+            if not tries_left:  # the message is the server's whole traceback
+                raise ConnectionError(str(error).strip().splitlines()[-1].rstrip(".")) from error
+
+
 def _shut_down(ray: Any) -> None:
     """Ray's agents outlive a node that is stopped in a hurry, so what this node started is ended by id."""
     node, started = ray._private.worker._global_node, list[psutil.Process]()
@@ -122,6 +133,9 @@ def _shut_down(ray: Any) -> None:
 
 def _join(address: str, undo: ExitStack) -> dict[str, Any]:
     _keep_quiet(undo, loopback=address == "auto" or _host_and_port(address)[0] in ("localhost", "127.0.0.1", "::1"))
+    if "://" in address:  # Ray Client knocks three times, and would wait ever longer
+        knock = JOIN_SECONDS / 3
+        undo.enter_context(patch.multiple("ray.util.client.worker", INITIAL_TIMEOUT_SEC=knock, MAX_TIMEOUT_SEC=knock))
     return {"address": address}
 
 

@@ -19,7 +19,13 @@ pytestmark = pytest.mark.skipif(
     [name for _, name in socket.if_nameindex() if name not in ("lo", "sit0", "tunl0", "ip6tnl0")] != [],
     reason="a stock `ray start` calls out, so this runs only where loopback is the only network, as in .ci/run",
 )
-CLUSTER = {"RAY_AUTH_MODE": "disabled"}
+CLUSTER = {"RAY_AUTH_MODE": "disabled", "GRPC_ENABLE_FORK_SUPPORT": "0"}
+DIE_ONCE = """
+import os, sys
+if "--mode=specific-server" in sys.orig_argv:
+    os.remove(__file__)
+    os._exit(1)
+"""
 
 
 class Cluster:
@@ -86,7 +92,11 @@ def test_a_cluster_gives_the_same_numbers_through_every_door_and_fault(cluster, 
         bias_variance(Spy(str(tmp_path / "here")), **split(linear), n_resamples=2, workers=1).metrics
     )
     assert numbers(cluster.driver(cluster.address, str(tmp_path / "address"))) == expected
+
+    fault = Path(cluster.folder, "sitecustomize.py")
+    fault.write_text(DIE_ONCE)
     assert numbers(cluster.driver(f"ray://127.0.0.2:{cluster.client_port}", str(tmp_path / "client"))) == expected
+    assert not fault.exists(), "the first server of Ray Client was to die"
 
     assert numbers(cluster.driver(cluster.address, str(tmp_path / "gpu"), cpus_per_fit=2, gpus_per_fit=1)) == expected
 

@@ -162,9 +162,10 @@ def test_a_wrong_address_is_an_error(monkeypatch):
         bias_variance(Ridge(), **DATA)
 
 
-def test_an_address_where_something_else_listens_is_an_error(served):
+@pytest.mark.parametrize("scheme", ["", "ray://"])
+def test_an_address_where_something_else_listens_is_an_error(served, scheme):
     table().to_csv("train.csv", index=False)
-    address = served.uri.removeprefix("http://")
+    address = served.uri.replace("http://", scheme)
     done = cli("run", served.add(Ridge(), table()), "--data", "train.csv", "--ray-address", address, expect=1)
     assert "Could not join Ray" in done.stderr
 

@@ -1,12 +1,21 @@
 """What a candidate must meet. Increases are relative: 0.02 is 2%."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    WrapValidator,
+    model_validator,
+)
 
 from ..advice.verdict import Verdict
 from ..errors import BadInput, nearest
@@ -15,6 +24,7 @@ METRICS = (
     "expected_loss", "bias_squared", "variance", "variance_share", "noise", "noise_floor", "bias_above_floor",
     "train_loss", "test_loss", "registered_loss",
 )  # fmt: skip
+AS_TYPED = "as typed"
 
 
 def _number(value: Any) -> Any:
@@ -23,7 +33,16 @@ def _number(value: Any) -> Any:
     return float(value.removesuffix("%")) / 100 if isinstance(value, str) and value.endswith("%") else value
 
 
+def _increase(value: Any, parse: Callable[[Any], float], info: ValidationInfo) -> float:
+    """Someone who writes 5 may mean 5%, and would open the gate to 500%. A stored policy is past that doubt."""
+    share = parse(value)
+    if info.context == AS_TYPED and abs(share) >= 1 and not str(value).endswith("%"):
+        raise ValueError(f"{share:g} could be a percentage or a factor. Write {share:g}% or {share:.0%}")
+    return share
+
+
 Number = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
+Increase = Annotated[Number, WrapValidator(_increase)]
 
 
 class _Strict(BaseModel):
@@ -41,7 +60,7 @@ class _Strict(BaseModel):
 class Limits(_Strict):
     min: Number | None = None
     max: Number | None = None
-    max_increase: Number | None = None
+    max_increase: Increase | None = None
 
 
 class SliceLimits(_Strict):
@@ -49,7 +68,7 @@ class SliceLimits(_Strict):
     value: Annotated[str | None, BeforeValidator(lambda value: value if value is None else str(value))] = None
     """Every slice of the column, if omitted."""
     max_loss: Number | None = None
-    max_increase: Number | None = None
+    max_increase: Increase | None = None
 
 
 def _metric(name: Any) -> Any:
@@ -60,10 +79,10 @@ def _metric(name: Any) -> Any:
 
 class Policy(_Strict):
     format_version: Literal[1] = 1
-    max_loss_increase: Number = 0.02
-    max_variance_increase: Number = 0.10
+    max_loss_increase: Increase = 0.02
+    max_variance_increase: Increase = 0.10
     """As a share of the champion's loss. Waived by a credible gain in loss."""
-    large_regression: Number = 0.25
+    large_regression: Increase = 0.25
     """The test set must be able to rule out an increase in loss this large."""
     prove_no_worse: bool = False
     """Limits must hold beyond chance, where by default they must be broken beyond chance."""
@@ -89,7 +108,7 @@ def read_policy(source: "Policy | Mapping[str, Any] | str | os.PathLike[str] | N
     try:
         if isinstance(source, str | os.PathLike):
             given = yaml.load(Path(source).read_bytes(), _NoRepeats)
-        return Policy.model_validate({} if given is None else given)
+        return Policy.model_validate({} if given is None else given, context=AS_TYPED)
     except (OSError, yaml.YAMLError) as error:
         raise BadInput(f"The policy cannot be read: {error}. Give a YAML file like pipelines/policy.yaml.") from None
     except ValidationError as error:

@@ -93,6 +93,8 @@ def test_limits_on_metrics_verdicts_and_slices():
         ("metrics: {varience: {max: 1}}", "Did you mean 'variance'"),
         ("metrics: {variance: {maxx: 1}}", "Did you mean 'max'"),
         ("max_loss_increase: .nan", "finite"),
+        ("max_loss_increase: 5", "Write 5% or 500%"),
+        ("slices: [{column: zone, max_increase: 10}]", "Write 10% or 1000%"),
         ("forbidden_verdicts: [overfitted]", "'overfit'"),
         ("beat_constant: true\nbeat_constant: false", "twice"),
         ("[unclosed", "cannot be read"),
@@ -102,6 +104,11 @@ def test_a_faulty_policy_is_refused(text, message):
     Path("policy.yaml").write_text(text)
     with pytest.raises(BadInput, match=message):
         read_policy("policy.yaml")
+
+
+def test_a_large_increase_is_stored_and_read_again():
+    policy = read_policy({"max_loss_increase": "500%"})
+    assert Policy.model_validate(policy.model_dump()).max_loss_increase == 5
 
 
 def test_the_example_policy_is_valid():

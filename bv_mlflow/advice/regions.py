@@ -59,7 +59,8 @@ def show(value: Any) -> str:
 
 
 def named_features(X: Any) -> pd.DataFrame:
-    return as_frame(X).rename(columns=str if isinstance(X, pd.DataFrame) else "column {}".format)
+    table = as_frame(X)
+    return table.set_axis([str(c) if isinstance(X, pd.DataFrame) else f"column {c}" for c in table.columns], axis=1)
 
 
 def by_slice(columns: Mapping[str, pd.Series], per_case: pd.DataFrame, blocks: Blocks) -> list[Profile]:

@@ -88,6 +88,8 @@ def _per_row(name: str, given: Any, n_rows: int, side: str) -> NDArray[Any]:
         )
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
+    if values.ndim > (2 if name in ("y", "true_values") else 1):
+        raise BadInput(f"The {side} {what} have the shape {values.shape}. Give one value for each row.")
     if values.dtype == object and values.ndim == 1:
         values = pd.Series(values).infer_objects().to_numpy()
     missing = pd.isna(values) | (np.isinf(values) if values.dtype.kind == "f" else False)
@@ -96,7 +98,7 @@ def _per_row(name: str, given: Any, n_rows: int, side: str) -> NDArray[Any]:
             f"The {what} are missing or infinite in {len(rows):,} of the {side} rows, first in row {rows[0] + 1:,}. "
             "Fill them in, or drop those rows."
         )
-    if name == "time" and values.dtype.kind not in "iufM":
+    if name == "time" and values.dtype.kind not in "iufmM":
         return _times(values)
     if name in ("weights", "true_values"):
         values = numbers(values, what)
@@ -113,6 +115,8 @@ def _times(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def numbers(values: NDArray[Any], what: str) -> Array:
+    if values.dtype.kind in "mM":
+        raise BadInput(f"The {what} must be numbers, not dates or durations. Convert them, for example to days.")
     try:
         return values.astype(float)
     except (TypeError, ValueError) as error:

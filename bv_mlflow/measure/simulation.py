@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -17,6 +18,8 @@ from .job import Job
 from .problem import MAX_ROWS, Problem
 from .result import Decomposition
 from .sample import Sample
+
+SETS_COMPARED = 20
 
 
 def simulate(
@@ -32,6 +35,8 @@ def simulate(
         return Sample.of(side, drawn[0], drawn[1], true_values=drawn[2])
 
     sets = [sample("training", n_train, 1 + number) for number in range(n_sets)]
+    if len({joblib.hash(drawn) for drawn in sets[:SETS_COMPARED]}) == 1:
+        raise BadInput("draw(rows, rng) gives the same rows every time, which shows no variance. Draw them from rng.")
     train = Sample(_stack([s.X for s in sets]), np.concatenate([s.y for s in sets]))
     problem = Problem(train, sample("test", n_test, 0), is_classifier(estimator))
     rows = list(np.arange(len(train)).reshape(n_sets, n_train))

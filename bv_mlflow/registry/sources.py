@@ -17,18 +17,16 @@ from .store import Store
 
 
 def read_table(store: Store, source: Any, expected: Collection[str], encoding: str | None) -> Table:
-    if isinstance(
-        frame := getattr(source, "df", source) if not isinstance(source, pd.DataFrame) else source, pd.DataFrame
-    ):
-        return Table.of(
-            frame.reset_index() if any(frame.index.names) and not set(frame.index.names) & set(frame) else frame,
-            "the DataFrame",
-        )
+    frame = source if isinstance(source, pd.DataFrame) else getattr(source, "df", None)
+    if isinstance(frame, pd.DataFrame):
+        index_is_data = any(frame.index.names) and not set(frame.index.names) & set(frame)
+        return Table.of(frame.reset_index() if index_is_data else frame, "the DataFrame")
     if not isinstance(source, str | os.PathLike):
         raise BadInput(
             f"A {type(source).__name__} is not a table. Give a path, an artifact URI, a DataFrame or a pandas dataset."
         )
-    name = os.fspath(source)
+    if not (name := os.fspath(source)):  # it would be the working folder
+        raise BadInput("A file name is empty, perhaps from a variable that is not set. Give a path.")
     try:
         path = store.download(name) if re.match(r"[a-zA-Z][\w+.-]+:/", name) else Path(name).expanduser()
     except (MlflowException, OSError) as error:

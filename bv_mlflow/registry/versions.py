@@ -26,6 +26,8 @@ class Reference:
 
 
 def resolve(store: Store, uri: str) -> Reference:
+    if not isinstance(uri, str):
+        raise BadInput(f"A {type(uri).__name__} is not a model URI. Write {FORMS}.")
     try:
         if match := _MODEL_ID.fullmatch(uri):
             return _logged_model(store, match[1])

@@ -84,6 +84,8 @@ def _pending(space: Workspace, name: str, against: str | None, promote: str | No
 
 
 def _alias(space: Workspace, name: str, against: str | None, promote: str | None) -> tuple[str, dict[str, str]]:
+    if not isinstance(against or "", str) or not isinstance(promote or "", str):
+        raise BadInput(f"against and promote each name an alias, such as {CHAMPION!r}.")
     aliases = versions.aliases(space.store, name)
     if against and against.removeprefix("@") not in aliases:
         hint = nearest(against, aliases) if aliases else "It has none yet: leave out --against to gate a first version."
@@ -103,6 +105,7 @@ def gate_in(
     store, name = space.store, candidate.name
     if name is None:
         raise BadInput("Only a registered version can be gated. Register the model, and give models:/NAME/VERSION.")
+    alias, aliases = _alias(space, name, against, promote)
     if promote:
         versions.check_alias(promote)
         if space.options.params:
@@ -111,7 +114,6 @@ def gate_in(
             )
     if space.options.loss == "zero_one" and (policy.metrics or policy.slices):
         raise BadInput("A gate judges Brier's score, not the 0-1 loss. Set the policy's limits for --loss squared.")
-    alias, aliases = _alias(space, name, against, promote)
     rival = aliases.get(alias)
     references = [candidate]
     if rival not in (None, candidate.version) or (rival and space.options.params):

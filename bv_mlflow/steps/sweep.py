@@ -1,5 +1,7 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from ..advice.trade_off import Sweep, trace
 from ..errors import BadInput
@@ -65,10 +67,10 @@ def _values(param: str | Mapping[str, Sequence[Any]]) -> tuple[str, list[Any]]:
     if isinstance(param, str):
         name, _, text = param.partition("=")
         param = {name.strip(): literals(text)}
-    values = [
-        list({repr(value): getattr(value, "tolist", lambda value=value: value)() for value in given}.values())
-        for given in param.values()
-    ]
-    if len(values) != 1 or len(values[0]) < 2:
-        raise BadInput("Give one hyperparameter with at least two values, like --param max_depth=2,4,8.")
-    return next(iter(param)), values[0]
+    if isinstance(param, Mapping) and len(param) == 1:
+        [(name, given)] = param.items()
+        if isinstance(given, Iterable) and not isinstance(given, str):
+            plain = [value.tolist() if isinstance(value, np.generic | np.ndarray) else value for value in given]
+            if len(distinct := {repr(value): value for value in plain}) >= 2:
+                return name, list(distinct.values())
+    raise BadInput("Give one hyperparameter with at least two values, like --param max_depth=2,4,8.")

@@ -21,7 +21,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 from support import linear, ring, split, table
 
-from bv_mlflow import BadInput, CouldNotFinish, bias_variance, diagnose
+from bv_mlflow import BadInput, CouldNotFinish, bias_variance, diagnose, simulate
 
 
 def terms(result):
@@ -223,6 +223,9 @@ X, y, f = linear(60)
         (Ridge(), {"test_size": 30}, "below 1"),
         (Ridge(), {"seeed": 1}, "Did you mean 'seed'"),
         (Ridge(), {"groups": np.arange(60) % 4}, "Too few groups"),
+        (Ridge(), {"groups": np.ones((60, 2))}, "one value for each row"),
+        (Ridge(), {"sample_weight": np.ones((60, 2))}, "one value for each row"),
+        (Ridge(), {"y": pd.date_range("2024", periods=60)}, "not dates"),
         (Ridge(), {"sample_weight": -np.ones(60)}, "negative"),
         (KNeighborsRegressor(), {"sample_weight": np.ones(60)}, "takes no sample weights"),
         (LogisticRegression(), {"y": np.zeros(60)}, "one class"),
@@ -235,6 +238,22 @@ X, y, f = linear(60)
 def test_bad_input_names_the_cause(model, arguments, message):
     with pytest.raises(BadInput, match=message):
         bias_variance(model, **{"X": X, "y": y} | arguments)
+
+
+def test_a_simulation_that_ignores_its_generator_is_refused():
+    with pytest.raises(BadInput, match="same rows every time"):
+        simulate(Ridge(), lambda rows, rng: linear(rows), n_train=30)
+
+
+def test_times_may_be_durations():
+    days = np.arange(60)
+    expected = bias_variance(Ridge(), X, y, time=days).metrics
+    assert bias_variance(Ridge(), X, y, time=pd.to_timedelta(days, "D")).metrics == expected
+
+
+def test_columns_may_have_two_levels():
+    frame = pd.DataFrame(X, columns=pd.MultiIndex.from_product([["a", "b"], ["min", "max"]]))
+    assert "('a', 'min')" in [profile.column for profile in diagnose(Ridge(), frame, y, remedy_fits=0).features]
 
 
 def test_a_job_past_the_machines_memory_is_refused():

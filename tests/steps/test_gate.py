@@ -107,6 +107,8 @@ def test_what_if_and_bad_aliases_cannot_promote(champion):
     for options in (
         {"params": {"alpha": 2}, "promote": "champion"},
         {"promote": "latest"},
+        {"promote": True},
+        {"against": 1},
         {"loss": "zero_one", "policy": {"metrics": {"expected_loss": {"max": 1}}}},
     ):
         with pytest.raises(BadInput):

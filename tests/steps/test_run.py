@@ -172,6 +172,8 @@ def test_a_failed_run_ends_as_failed_and_changes_no_tag(registry):
         ("models:/m/7", {}, "no model at"),
         ("models:/m@champion", {}, "no alias 'champion'"),
         ("m", {}, "not a model URI"),
+        (Ridge(), {}, "A Ridge is not a model URI"),
+        ("models:/m/1", {"test_data": ""}, "file name is empty"),
         ("runs:/0123/model", {}, "no model at"),
         ("models:/m/1", {"target": "a"}, "as an input"),
         ("models:/m/1", {"target": "price"}, "no column 'price'"),

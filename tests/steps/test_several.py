@@ -50,6 +50,12 @@ def test_different_pins_or_losses_are_never_ranked_together(registry):
         bv_mlflow.compare(["models:/m/1", "models:/m/latest"], TRAIN)
 
 
+@pytest.mark.parametrize("param", ["alpha=1,1", {"alpha": 1}, {"alpha": "1,2"}, ["alpha", 1, 2]])
+def test_a_sweep_needs_two_values_of_one_hyperparameter(param):
+    with pytest.raises(BadInput, match="at least two values"):
+        bv_mlflow.sweep("models:/m/1", TRAIN, param=param)
+
+
 def test_a_sweep_logs_a_child_for_each_value_and_marks_the_best(registry):
     uri = registry.add(make_pipeline(StandardScaler(), DecisionTreeRegressor()), TRAIN)
     result = bv_mlflow.sweep(uri, TRAIN, test_data=TEST, param="min_samples_leaf=1,5,60", n_resamples=3)

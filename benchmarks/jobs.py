@@ -49,7 +49,7 @@ def _text_model():
 LARGE = {
     "forest": lambda: (RandomForestRegressor(), *_real("ggplot2", "diamonds", "price", 6000)),
     "hist boosting": lambda: (
-        HistGradientBoostingRegressor(max_iter=250, early_stopping=False),
+        HistGradientBoostingRegressor(max_iter=350, early_stopping=False),
         *_friedman(40_000, 20),
     ),
     "xgboost": lambda: (_xgboost(), *_real("ggplot2", "diamonds", "price", 50_000)),

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import mlflow
 import pandas as pd
@@ -59,7 +60,14 @@ def measure(rows):
     seconds["evaluate()"] = timed(
         mlflow.models.evaluate, "models:/m/1", bv_mlflow.pinned_test_set("m"), targets="y", **config
     )
-    return seconds
+    return seconds | {"own time of run": median(own_time(tree, train) for _ in range(5))}
+
+
+def own_time(model, train):
+    """A run, less importing MLflow and diagnosing the same rows. It is a difference of noisy times, so repeat it."""
+    run = timed(shell, "bv-mlflow run models:/m/1 --data train.csv --no-reuse")
+    fitting = timed(bv_mlflow.diagnose, model, train, "y", X_test=bv_mlflow.pinned_test_set("m"))
+    return run - timed(shell, "python -c 'import mlflow'") - fitting
 
 
 if __name__ == "__main__":

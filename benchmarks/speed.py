@@ -148,11 +148,11 @@ def small(names, rounds):
 
 
 def same_refits(name, rounds):
-    row = {method.__name__: fresh(method, name, rounds) for method in (two_bare_processes, ours_same_refits)}
-    show(
-        "The same refits",
-        {name: row | {"share of the bare speed-up": row["two_bare_processes"] / row["ours_same_refits"]}},
-    )
+    """In turns, since a machine's own speed can drift by more than the gap to be measured."""
+    methods = two_bare_processes, ours_same_refits
+    pairs = pd.DataFrame([{method.__name__: fresh(method, name, rounds) for method in methods} for _ in range(3)])
+    pairs["share of the bare speed-up"] = pairs.two_bare_processes / pairs.ours_same_refits
+    show("The same refits", pairs.T.to_dict() | {"median": pairs.median()})
 
 
 if __name__ == "__main__":

@@ -35,7 +35,8 @@ def simulate(
         return Sample.of(side, drawn[0], drawn[1], true_values=drawn[2])
 
     sets = [sample("training", n_train, 1 + number) for number in range(n_sets)]
-    if len({joblib.hash(drawn) for drawn in sets[:SETS_COMPARED]}) == 1:
+    first = joblib.hash(sets[0])
+    if all(joblib.hash(drawn) == first for drawn in sets[1:SETS_COMPARED]):
         raise BadInput("draw(rows, rng) gives the same rows every time, which shows no variance. Draw them from rng.")
     train = Sample(_stack([s.X for s in sets]), np.concatenate([s.y for s in sets]))
     problem = Problem(train, sample("test", n_test, 0), is_classifier(estimator))

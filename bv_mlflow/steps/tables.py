@@ -73,12 +73,13 @@ class Inputs:
         )
         frame, data = layout.typed(data, options, test=pin is None and test_data is None)
         order = np.argsort(row_keys(frame[layout.content]), kind="stable")
-        if (time := layout.sample("training", frame, frame, options).time) is not None:
-            order = order[np.argsort(time[order], kind="stable")]
+        sample = layout.sample("training", frame, frame[[]], options)  # no features, so that taking rows is cheap
+        if sample.time is not None:
+            order = order[np.argsort(sample.time[order], kind="stable")]
 
         is_cut_here = pin is None and test_data is None
         if is_cut_here:
-            pin, order = self._cut(layout, data, frame, order, origin)
+            pin, order = self._cut(layout, data, frame, sample.take(order), order, origin)
         elif pin is None:
             assert test_data is not None
             pin = self._pin(layout, *layout.typed(test_data, options, test=True, like=frame), origin="test-data")
@@ -92,7 +93,7 @@ class Inputs:
                     f"{test_data.source} is not the test set that is pinned to this model, {pin.info.hash}. Leave out "
                     "--test-data to use that one, or change it on purpose with `bv-mlflow pin --replace`."
                 )
-        keep, notes = self._to_train_on(layout, pin, frame, test, already_cut=is_cut_here)
+        keep, notes = self._to_train_on(layout, pin, frame, sample, test, already_cut=is_cut_here)
         return Tables(layout, pin, data.source, frame.take(order[keep[order]]), test, options, notes)
 
     def remaining(self, tables: Tables) -> pd.DataFrame:
@@ -111,10 +112,11 @@ class Inputs:
             self._tables[which] = read_table(self._store, self._sources[which], expected, self._options.encoding)
         return self._tables.get(which)
 
-    def _cut(self, layout: Layout, data: Table, frame: pd.DataFrame, order: Any, origin: Any) -> tuple[Pin, Any]:
+    def _cut(
+        self, layout: Layout, data: Table, frame: pd.DataFrame, sample: Sample, order: Any, origin: Any
+    ) -> tuple[Pin, Any]:
+        """`sample` holds the rows of `frame` in `order`."""
         options, classify = self._options, layout.schemas[0].classify
-        roles = frame[layout.roles.names()].take(order)
-        sample = layout.sample("training", roles, roles, options)
         if classify is None:
             classify = sample.y.dtype.kind not in "iuf" or len(pd.unique(sample.y.ravel())) <= MOST_GUESSED_CLASSES
         held = held_out_rows(sample, classify, options.test_size, options.seed)
@@ -143,14 +145,10 @@ class Inputs:
         return Pin(info, whole.iloc[: len(rows)], whole.iloc[len(rows) :])
 
     def _to_train_on(
-        self, layout: Layout, pin: Pin, frame: pd.DataFrame, test: pd.DataFrame, already_cut: bool
+        self, layout: Layout, pin: Pin, frame: pd.DataFrame, sample: Sample, test: pd.DataFrame, already_cut: bool
     ) -> tuple[Any, list[str]]:
         roles, options = layout.roles, self._options
-        samples: list[Sample] = [
-            layout.sample("test", test, test, options),
-            layout.sample("training", frame, frame, options),
-        ]
-        keep, notes = apart_from(*samples), []
+        keep, notes = apart_from(layout.sample("test", test, test, options), sample), []
         if (dropped := int((~keep).sum()) - (len(test) if pin.info.origin != "test-data" else 0)) > 0:
             notes.append(
                 f"{dropped:,} more rows were not trained on: they are in a pinned group, or not before the pinned rows."

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -93,9 +92,11 @@ class _Reader:
         elif kind == "boolean" and cells.dtype != bool:
             cells = self._booleans(cells.astype("str"))
         elif kind == "number":
-            # A column that no model takes may stay text: it is read again if one ever does.
-            with suppress(*(() if self._strict else (BadInput,))):
+            try:
                 cells = self._numbers(cells, column)
+            except BadInput:  # a column that no model takes may stay text: it is read again if one ever does
+                if self._strict:
+                    raise
         if not column.categorical:
             return cells
         known = [level for level in column.levels if pd.notna(level)]

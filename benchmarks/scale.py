@@ -78,7 +78,7 @@ def driver_cost(slots=64, refits=1280, seconds=1.0):
     from sklearn.dummy import DummyRegressor
 
     import bv_mlflow
-    from bv_mlflow.refit.ray_session import RaySession
+    from bv_mlflow.compute.ray_session import RaySession
 
     class Sleeper(DummyRegressor):
         def fit(self, X, y):

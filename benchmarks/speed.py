@@ -46,7 +46,7 @@ def mvtk(estimator, data, rounds):
     from mvtk.bias_variance import bias_variance_compute_parallel
     from mvtk.bias_variance.estimators import SciKitLearnEstimatorWrapper
 
-    from bv_mlflow.refit.ray_session import RaySession
+    from bv_mlflow.compute.ray_session import RaySession
 
     started = time.perf_counter()
     session = RaySession(None, os.cpu_count(), wants_gpus=False)  # quicker to start than stock Ray

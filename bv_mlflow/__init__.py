@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from .advice.diagnosis import Diagnosis as Diagnosis
-    from .advice.verdict import Verdict as Verdict
-    from .analysis import Analysis as Analysis
     from .api import bias_variance as bias_variance
     from .api import diagnose as diagnose
     from .api import simulate as simulate
     from .errors import BadInput as BadInput
     from .errors import CouldNotFinish as CouldNotFinish
-    from .gating.policy import Policy as Policy
-    from .measure.result import Decomposition as Decomposition
+    from .results.analysis import Analysis as Analysis
+    from .results.decomposition import Decomposition as Decomposition
+    from .results.diagnosis import Diagnosis as Diagnosis
+    from .results.policy import Policy as Policy
+    from .results.verdict import Verdict as Verdict
     from .steps.compare import compare as compare
     from .steps.demo import demo as demo
     from .steps.gate import gate as gate
@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `--help` and MLflow's scan for plugins stay quick.
 _HOMES = {
-    "Analysis": "analysis",
+    "Analysis": "results.analysis",
     "BadInput": "errors",
     "CouldNotFinish": "errors",
-    "Decomposition": "measure.result",
-    "Diagnosis": "advice.diagnosis",
-    "Policy": "gating.policy",
-    "Verdict": "advice.verdict",
+    "Decomposition": "results.decomposition",
+    "Diagnosis": "results.diagnosis",
+    "Policy": "results.policy",
+    "Verdict": "results.verdict",
     "bias_variance": "api",
     "compare": "steps.compare",
     "demo": "steps.demo",

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .measure import simulation
-from .measure.decompose import decompose
-from .measure.inputs import problem_from
-from .measure.job import Job
-from .measure.result import Decomposition
+from .compute.pool import Pool
+from .data.arguments import problem_from
+from .diagnosis import simulation
+from .diagnosis.decompose import decompose
+from .diagnosis.job import Job
+from .models.estimators import is_classifier, unfitted
 from .options import ADVICE, COMPUTE, ESTIMATE, Options, takes
-from .refit.estimators import is_classifier, unfitted
-from .refit.pool import Pool
+from .results.decomposition import Decomposition
 
 if TYPE_CHECKING:
-    from .advice.diagnosis import Diagnosis
+    from .results.diagnosis import Diagnosis
 
 ROWS = (
     "X_test", "y_test", "true_values", "sample_weight", "sample_weight_test",
@@ -39,7 +39,7 @@ def bias_variance(estimator: Any, X: Any, y: Any = None, **options: Any) -> Deco
 @takes(ESTIMATE, "test_size", ADVICE, COMPUTE, rows=ROWS)
 def diagnose(estimator: Any, X: Any, y: Any = None, **options: Any) -> "Diagnosis":
     """Decompose as `bias_variance` does, give a verdict, and try remedies."""
-    from .advice.examine import examine, slice_columns
+    from .diagnosis.examine import examine, slice_columns
 
     job, estimator = _job(estimator, X, y, options, ESTIMATE, "test_size", ADVICE, COMPUTE)
     with job.pool:

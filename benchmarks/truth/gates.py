@@ -17,15 +17,15 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
 from bv_mlflow import Policy
-from bv_mlflow.advice.checks import Registered
-from bv_mlflow.advice.examine import examine
+from bv_mlflow.compute.pool import Pool
+from bv_mlflow.data.problem import Problem
+from bv_mlflow.data.sample import Sample
+from bv_mlflow.diagnosis.checks import Registered
+from bv_mlflow.diagnosis.examine import examine
+from bv_mlflow.diagnosis.job import Job
 from bv_mlflow.gating.rules import judge
-from bv_mlflow.measure.job import Job
-from bv_mlflow.measure.problem import Problem
-from bv_mlflow.measure.sample import Sample
+from bv_mlflow.models.fit import predict
 from bv_mlflow.options import Options
-from bv_mlflow.refit.fit import predict
-from bv_mlflow.refit.pool import Pool
 
 ROWS, TEST_ROWS = 1000, 2000
 

@@ -1,41 +1,13 @@
 """Several analyses side by side, ranked by loss and paired against the best."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from ..analysis import FORMAT_VERSION, Analysis
 from ..errors import BadInput
-from ..measure.result import Estimate, Printable, Record
+from ..results.analysis import Analysis
+from ..results.comparison import TERMS, Comparison, Entry
+from ..results.record import Estimate
 from ..values import number
 from .paired import paired, why_incomparable
-
-TERMS = ("expected_loss", "bias_squared", "variance")
-
-
-class Entry(Record):
-    label: str
-    analysis: Analysis
-    behind: dict[str, Estimate]
-    """Each term, less that of the best."""
-
-
-class Comparison(Printable):
-    format_version: int = FORMAT_VERSION
-    entries: list[Entry]
-    """Best first."""
-    why: str
-    differing: dict[str, list[str]]
-    run_id: str | None = None
-    url: str | None = None
-
-    def summary(self) -> dict[str, Any]:
-        models = [
-            entry.analysis.summary() | entry.model_dump(mode="json", include={"behind"}) for entry in self.entries
-        ]
-        return {
-            "run_id": self.run_id, "test_set": self.entries[0].analysis.pin.hash, "best": self.entries[0].label,
-            "why": self.why, "models": models, "differing": self.differing, "url": self.url,
-        }  # fmt: skip
 
 
 def side_by_side(analyses: Sequence[Analysis]) -> Comparison:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..advice import verdict
-from ..advice.diagnosis import Diagnosis
-from ..analysis import Analysis
+from ..diagnosis.verdict import negligible
+from ..results.analysis import Analysis
+from ..results.diagnosis import Diagnosis
 from ..stats.arrays import Rows
 from ..stats.terms import Terms
 from ..stats.uncertain import Blocks, Uncertain
@@ -24,7 +24,7 @@ class Side:
 
     @property
     def negligible(self) -> float:
-        return verdict.negligible(self.diagnosis.constant_loss)
+        return negligible(self.diagnosis.constant_loss)
 
     def mean(self, column: str, rows: Rows | None = None) -> Uncertain | None:
         table = self.diagnosis.basis.per_case if rows is None else self.diagnosis.basis.per_case.iloc[rows]

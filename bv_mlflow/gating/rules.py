@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ..advice.diagnosis import Diagnosis
-from ..advice.regions import cut
+from ..diagnosis.regions import cut
+from ..results.decision import GateCheck
+from ..results.diagnosis import Diagnosis
+from ..results.policy import Policy, SliceLimits
 from ..stats.arrays import Rows
 from ..stats.uncertain import Uncertain
-from .decision import GateCheck
 from .paired import Side, paired
-from .policy import Policy, SliceLimits
 
 LEAST_TEST_ROWS = 30
 TOO_SMALL = "the test set is too small; pin a larger one"

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from ..advice.diagnosis import Diagnosis
-from ..advice.regions import Profile
-from ..advice.verdict import Verdict
-from ..analysis import Analysis
-from ..gating.decision import Decision, GateCheck
-from ..measure.result import Decomposition
+from ..results.analysis import Analysis
+from ..results.decision import Decision, GateCheck
+from ..results.decomposition import Decomposition
+from ..results.diagnosis import Diagnosis, Profile
+from ..results.verdict import Verdict
 from ..values import number, percent
 from .document import Block, Bullets, Document, Plot, Section, Table, Text, span
 from .figures import drawing

@@ -13,7 +13,7 @@ from .document import Block, Bullets, Document, Table, Text
 from .reports import document_of
 
 if TYPE_CHECKING:
-    from ..analysis import Analysis
+    from ..results.analysis import Analysis
 
 _MARKDOWN = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_+|_+(?![^\W_])|^[-+=]")
 

@@ -12,11 +12,10 @@ from ..errors import BadInput, nearest
 from ..values import number
 
 if TYPE_CHECKING:
-    from ..advice.diagnosis import Diagnosis
-    from ..advice.regions import Profile
-    from ..advice.trade_off import Sweep
-    from ..gating.comparison import Comparison
-    from ..measure.result import Decomposition
+    from ..results.comparison import Comparison
+    from ..results.decomposition import Decomposition
+    from ..results.diagnosis import Diagnosis, Profile
+    from ..results.sweep import Sweep
 
 BIAS, VARIANCE, NOISE, INK = "#0072B2", "#E69F00", "#D0D4DA", "#22272E"
 SIZE = (6, 3.2)

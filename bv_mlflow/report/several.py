@@ -1,7 +1,7 @@
 """What the reports on several models say: comparisons and sweeps."""
 
-from ..advice.trade_off import Sweep
-from ..gating.comparison import TERMS, Comparison
+from ..results.comparison import TERMS, Comparison
+from ..results.sweep import Sweep
 from ..values import number
 from .content import next_move, scope
 from .document import Bullets, Document, Plot, Section, Table, Text, span

@@ -11,11 +11,11 @@ import joblib
 import pandas as pd
 
 from .. import __version__
-from ..measure.job import Job
+from ..diagnosis.job import Job
+from ..models.estimators import parts
 from ..options import ADVICE, ESTIMATE
-from ..refit.estimators import parts
-from ..registry.models import Model
-from ..registry.pins import Pins
+from ..tracking.models import Model
+from ..tracking.pins import Pins
 from .tables import Tables
 
 LIBRARIES = {

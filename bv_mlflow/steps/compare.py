@@ -1,13 +1,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..analysis import Analysis
 from ..errors import BadInput
-from ..gating.comparison import Comparison, side_by_side
+from ..gating.comparison import side_by_side
 from ..options import COMPARE, Options, takes
-from ..registry.runs import FOLDER, logging_run
-from ..registry.versions import resolve
 from ..report import pages
+from ..results.analysis import Analysis
+from ..results.comparison import Comparison
+from ..tracking.runs import FOLDER, logging_run
+from ..tracking.versions import resolve
 from .workspace import workspace
 
 

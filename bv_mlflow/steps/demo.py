@@ -10,12 +10,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from ..analysis import Analysis
 from ..errors import BadInput
-from ..gating.policy import Policy
 from ..options import COMPUTE, Options, takes
-from ..registry import versions
-from ..registry.training import register
+from ..results.analysis import Analysis
+from ..results.policy import Policy
+from ..tracking import versions
+from ..tracking.training import register
 from .gate import CHAMPION, gate_in
 from .pin import pin_in
 from .run import run_in

@@ -3,11 +3,11 @@ from typing import Any
 
 import pandas as pd
 
-from ..analysis import Analysis
 from ..errors import BadInput
 from ..options import GROUPS, Options
-from ..registry.runs import logging_run
-from ..registry.versions import resolve
+from ..results.analysis import Analysis
+from ..tracking.runs import logging_run
+from ..tracking.versions import resolve
 from .workspace import workspace
 
 

@@ -1,16 +1,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..analysis import Analysis
 from ..errors import BadInput, CouldNotFinish, Error, nearest
-from ..gating.decision import Decision, GateCheck
 from ..gating.paired import why_incomparable
-from ..gating.policy import Policy, read_policy
+from ..gating.policy_file import read_policy
 from ..gating.rules import judge
 from ..options import GROUPS, Options, takes
-from ..registry import publish, versions
-from ..registry.runs import logging_run
-from ..registry.versions import Reference
+from ..results.analysis import Analysis
+from ..results.decision import Decision, GateCheck
+from ..results.policy import Policy
+from ..tracking import publish, versions
+from ..tracking.runs import logging_run
+from ..tracking.versions import Reference
 from .case import Case
 from .workspace import Workspace, workspace
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from ..data import files
+from ..data.sample import MIN_TEST_UNITS, MIN_TRAINING_ROWS
 from ..errors import BadInput
-from ..measure.sample import MIN_TEST_UNITS, MIN_TRAINING_ROWS
+from ..models.schema import Schema
 from ..options import PIN, Options, takes
-from ..registry import models, versions
-from ..registry.pins import Pins
-from ..registry.store import Store, connect
-from ..tables import files
-from ..tables.pinned import PinInfo
-from ..tables.schema import Schema
+from ..results.pin import PinInfo
+from ..tracking import models, versions
+from ..tracking.pins import Pins
+from ..tracking.store import Store, connect
 from .tables import Inputs
 from .workspace import workspace
 

@@ -1,9 +1,9 @@
 from typing import Any
 
-from ..analysis import Analysis
 from ..options import GROUPS, Options, takes
-from ..registry.runs import logging_run
-from ..registry.versions import resolve
+from ..results.analysis import Analysis
+from ..tracking.runs import logging_run
+from ..tracking.versions import resolve
 from .workspace import Workspace, workspace
 
 

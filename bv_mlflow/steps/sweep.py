@@ -3,14 +3,15 @@ from typing import Any
 
 import numpy as np
 
-from ..advice.trade_off import Sweep, trace
+from ..compute.cache import Cache
+from ..diagnosis.sweep import trace
 from ..errors import BadInput
 from ..options import SWEEP, Options, takes
-from ..refit.cache import Cache
-from ..registry.models import parameter_name, show
-from ..registry.runs import FOLDER, as_metrics, logging_run
-from ..registry.versions import resolve
 from ..report import pages
+from ..results.sweep import Sweep
+from ..tracking.models import parameter_name, show
+from ..tracking.runs import FOLDER, as_metrics, logging_run
+from ..tracking.versions import resolve
 from ..values import literals
 from .workspace import workspace
 

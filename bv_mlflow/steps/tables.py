@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.cells import conform
+from ..data.files import Table
+from ..data.keys import content_hash, digest, identifiers, row_keys
+from ..data.layout import Layout, lay_out, model_input, renamed
+from ..data.names import as_names, is_index
+from ..data.pinned import WITNESSES, pinned_rows_in
+from ..data.problem import Problem
+from ..data.sample import Sample, apart_from, held_out_rows
 from ..errors import BadInput
-from ..measure.problem import Problem
-from ..measure.sample import Sample, apart_from, held_out_rows
+from ..models.schema import Column, Schema
 from ..options import Options
-from ..registry.sources import read_table
-from ..registry.store import Store
-from ..tables.cells import conform
-from ..tables.files import Table
-from ..tables.keys import content_hash, digest, identifiers, row_keys
-from ..tables.layout import Layout, lay_out, model_input, renamed
-from ..tables.names import as_names, is_index
-from ..tables.pinned import WITNESSES, Pin, PinInfo, pinned_rows_in
-from ..tables.schema import Column, Schema
+from ..results.pin import Pin, PinInfo
+from ..tracking.sources import read_table
+from ..tracking.store import Store
 
 MOST_GUESSED_CLASSES = 20
 

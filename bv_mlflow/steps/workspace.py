@@ -10,22 +10,22 @@ from typing import Any
 
 import pyarrow
 
-from ..advice.checks import Registered
-from ..advice.examine import examine
-from ..advice.floor import References
-from ..analysis import Analysis
+from ..compute.cache import Cache
+from ..compute.pool import Pool
+from ..diagnosis.checks import Registered
+from ..diagnosis.examine import examine
+from ..diagnosis.floor import References
+from ..diagnosis.job import Job
 from ..errors import BadInput, listing
-from ..measure.job import Job
+from ..models import fit
 from ..options import Options
-from ..refit import fit
-from ..refit.cache import Cache
-from ..refit.pool import Pool
-from ..registry import models, publish
-from ..registry.pins import Pins
-from ..registry.runs import Run, find_analysis, logging_run
-from ..registry.sources import logged_training_data
-from ..registry.store import Store, connect
-from ..registry.versions import Reference
+from ..results.analysis import Analysis
+from ..tracking import models, publish
+from ..tracking.pins import Pins
+from ..tracking.runs import Run, find_analysis, logging_run
+from ..tracking.sources import logged_training_data
+from ..tracking.store import Store, connect
+from ..tracking.versions import Reference
 from .case import Case, fingerprint
 from .tables import Inputs, Tables
 

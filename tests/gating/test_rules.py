@@ -11,7 +11,7 @@ from support import ROOT, linear, split
 
 from bv_mlflow import BadInput, Policy, diagnose
 from bv_mlflow.gating.paired import paired
-from bv_mlflow.gating.policy import read_policy
+from bv_mlflow.gating.policy_file import read_policy
 from bv_mlflow.gating.rules import judge
 
 

@@ -10,7 +10,7 @@ from support import QUICK, QUICK_FLAGS, cli_json, table
 
 import bv_mlflow
 from bv_mlflow import BadInput, CouldNotFinish
-from bv_mlflow.registry import publish
+from bv_mlflow.tracking import publish
 
 TRAIN, TEST = table(), table(1000, 1)
 

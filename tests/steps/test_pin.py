@@ -151,7 +151,7 @@ def test_two_first_runs_at_once_use_one_pin(registry):
 
 
 def test_a_job_that_loses_the_race_takes_the_winners_pin(registry, monkeypatch):
-    from bv_mlflow.registry.pins import Pins
+    from bv_mlflow.tracking.pins import Pins
 
     uri = registry.add(Ridge(), table())
     winner = bv_mlflow.run(uri, table(), seed=1, **QUICK)

@@ -240,7 +240,7 @@ def test_any_change_is_a_miss_and_the_floor_is_computed_once(registry, monkeypat
         (one, data, {"reuse": False}),
     ]
     assert not any(bv_mlflow.run(uri, rows, **options, **more).reused for uri, rows, more in misses)
-    monkeypatch.setattr("bv_mlflow.advice.floor.measure_references", None)
+    monkeypatch.setattr("bv_mlflow.diagnosis.floor.measure_references", None)
     other = bv_mlflow.run(two, data, **options)
     assert (other.reused, other.diagnosis.references) == (False, first.diagnosis.references)
     monkeypatch.setattr("bv_mlflow.steps.case.python_version", lambda: "3.99")

@@ -1,1 +1,0 @@
-"""From a decomposition to a verdict and what to do about it."""

@@ -1,0 +1,1 @@
+"""Where models run: environments, model processes, Ray and the cache. The only importer of Ray."""

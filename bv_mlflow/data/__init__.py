@@ -1,0 +1,1 @@
+"""Reading files, matching columns, splitting rows, and recognising the pinned ones."""

@@ -1,0 +1,239 @@
+"""From cells as people write them to the types that the model was trained on."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.tseries.api import guess_datetime_format
+
+from ..errors import BadInput
+from ..models.schema import Column
+from ..options import Options
+from .files import Table
+from .names import fold
+
+GAPS = ["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-nan", "NAN", "NULL", "null", "None"]
+BOOLEANS = {"true": True, "false": False}
+DECLARED_BOOLEANS = BOOLEANS | {
+    "1": True,
+    "0": False,
+    "1.0": True,
+    "0.0": False,
+    "yes": True,
+    "no": False,
+    "t": True,
+    "f": False,
+}
+LOOKS_NUMERIC = r"[-+−]?(\d[\d.,' " + "\xa0\u202f" + r"]*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
+THOUSANDS = r"[-+−]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
+
+
+def conform(table: Table, columns: Sequence[Column], options: Options, strict: bool = True) -> pd.DataFrame:
+    """`strict` is for columns that a model takes: where nothing says otherwise, mostly numbers means all numbers."""
+    reader = _Reader(table, options, strict)
+    kinds = {column.name: reader.kind(column) for column in columns}
+    reader.number_columns = [name for name, kind in kinds.items() if kind == "number"]
+    return pd.DataFrame(
+        {c.name: reader.convert(c, kinds[c.name]) for c in columns}, index=table.frame.index, copy=False
+    )
+
+
+def _is_text(cells: pd.Series) -> bool:
+    return cells.dtype == "str"
+
+
+def _plain(cells: pd.Series) -> pd.Series:
+    """Numbers, booleans and dates in NumPy's types, and anything else as text."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(object).infer_objects()
+    if cells.dtype.kind in "biuf" and not isinstance(cells.dtype, np.dtype):
+        return cells.astype(float if cells.hasnans else cells.dtype.numpy_dtype)
+    return cells if cells.dtype.kind in "biufmM" else cells.astype("str")
+
+
+def _filled(cells: pd.Series) -> pd.Series:
+    cells = cells.str.strip()
+    return cells.mask(cells.isin(GAPS))
+
+
+class _Reader:
+    def __init__(self, table: Table, options: Options, strict: bool) -> None:
+        self._table, self._options, self._strict = table, options, strict
+        self.number_columns: list[str] = []
+        self._decimal = options.decimal
+
+    def kind(self, column: Column) -> str | None:
+        cells = _plain(self._table.frame[column.name])
+        if column.kind:
+            return column.kind
+        if not _is_text(cells):
+            return None
+        if column.levels and cells.str.strip().isin([level for level in column.levels if isinstance(level, str)]).any():
+            return "text"
+        sample = _filled(cells.iloc[:: max(len(cells) // 2000, 1)] if self._strict else cells).dropna()
+        if len(sample) and sample.str.lower().isin(list(BOOLEANS)).all():
+            return "boolean"
+        numeric = sample.str.fullmatch(LOOKS_NUMERIC) & ~sample.str.fullmatch(r"\d\d?\.\d\d?\.\d+")
+        if self._strict:
+            return "number" if numeric.sum() >= len(sample) / 2 else "text"
+        is_code = sample.str.match(r"0\d|\d{19}").any()
+        return "number" if len(sample) and numeric.all() and not is_code else "text"
+
+    def convert(self, column: Column, kind: str | None) -> pd.Series:
+        given = self._table.frame[column.name]
+        cells = _plain(given)
+        if kind == "text":
+            cells = self._text(cells, column)
+        elif kind == "date":
+            cells = self._dates(cells)
+        elif kind == "boolean" and cells.dtype != bool:
+            cells = self._booleans(cells.astype("str"))
+        elif kind == "number":
+            try:
+                cells = self._numbers(cells, column)
+            except BadInput:  # a column that no model takes may stay text: it is read again if one ever does
+                if self._strict:
+                    raise
+        if not column.categorical:
+            return cells
+        known = [level for level in column.levels if pd.notna(level)]
+        return cells.astype(pd.CategoricalDtype([*known, *sorted(set(cells.dropna().unique()) - set(known))]))
+
+    def _refuse(self, cells: pd.Series, bad: pd.Series, problem: str) -> BadInput:
+        row = bad.idxmax()
+        place = f"Column {cells.name!r} of {self._table.source}"
+        return BadInput(f"{place} holds {str(cells[row])[:60]!r} in data row {row + 1:,}, {problem}")
+
+    def _text(self, cells: pd.Series, column: Column) -> pd.Series:
+        levels = [level for level in column.levels if isinstance(level, str)]
+        if not _is_text(cells):  # another reader took these codes for numbers
+            as_numbers = dict(zip(pd.to_numeric(pd.Series(levels), errors="coerce"), levels, strict=True))
+            spelt = {
+                v: as_numbers.get(v, f"{v:.15g}" if isinstance(v, float) else str(v)) for v in cells.dropna().unique()
+            }
+            cells = cells.map(spelt).astype("str")
+        if not levels:
+            if column.has_gaps is False:
+                return cells.fillna("")
+            return cells.mask(cells.str.strip().isin(GAPS if column.has_gaps else [""]))
+        folded = pd.Series(levels, [fold(level) for level in levels])
+        unambiguous = folded[~folded.index.duplicated(keep=False)].to_dict()
+        unknown = set(cells.dropna().unique()) - set(levels)
+        respelt = {
+            v: np.nan if v.strip() in GAPS and v.strip() not in levels else unambiguous.get(fold(v), v) for v in unknown
+        }
+        return cells.mask(cells.isin(unknown), cells.map(respelt).astype("str")) if unknown else cells
+
+    def _booleans(self, cells: pd.Series) -> pd.Series:
+        cells = _filled(cells)
+        values = cells.str.lower().map(DECLARED_BOOLEANS)
+        if (bad := cells.notna() & values.isna()).any():
+            raise self._refuse(cells, bad, "which is neither true nor false. Correct that cell.")
+        return values.astype(object if values.hasnans else bool)
+
+    def _numbers(self, cells: pd.Series, column: Column) -> pd.Series:
+        if _is_text(cells):
+            cells = self._parse_numbers(_filled(cells))
+        elif cells.dtype.kind in "mM":
+            raise self._refuse(cells, cells.notna(), "but the model takes a number there. Convert the column.")
+        if column.dtype and (
+            np.dtype(column.dtype).kind == "f" or (cells.notna().all() and (cells == cells.astype(column.dtype)).all())
+        ):
+            return cells.astype(column.dtype)
+        return cells
+
+    def _parse_numbers(self, cells: pd.Series) -> pd.Series:
+        dots_may_group = self._table.separator not in (",", None) or self._decimal == ","
+        is_open = dots_may_group and cells.str.fullmatch(THOUSANDS.format(".")).any()
+        if not is_open and (values := _cast(cells)) is not None:
+            return values
+        decimal = self._decimal = self._decimal or self._decimal_mark()
+        marks = (".", ",")[decimal == "."] + "' \xa0\u202f"
+        grouped = cells.str.fullmatch(THOUSANDS.format(marks) + rf"(?:[{decimal}]\d*)?")
+        plain = cells.mask(grouped, cells.str.replace(f"[{marks}]", "", regex=True))
+        plain = plain.str.replace(decimal, ".").str.replace("−", "-").str.removeprefix("+")
+        if (values := _cast(plain)) is not None:
+            return values
+        bad = cells.notna() & pd.to_numeric(plain, errors="coerce").isna()
+        raise self._refuse(
+            cells,
+            bad,
+            "which is not a number. Correct or empty that cell; if the decimal mark is at fault, give --decimal.",
+        )
+
+    def _decimal_mark(self) -> str:
+        """One mark for the whole file, from the cells that can be read in one way only."""
+        votes, open_cells = {".": 0, ",": 0}, dict[str, tuple[pd.Series, pd.Series]]()
+        for name in self.number_columns:
+            if not _is_text(cells := _plain(self._table.frame[name])):
+                continue
+            cells = cells.str.strip()
+            for mark, other in (".,", ",."):
+                either = cells.str.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}")
+                votes[mark] += (cells.str.fullmatch(rf"[^{mark}]*[{mark}]\d+([eE][-+]?\d+)?") & ~either).sum()
+                votes[other] += (cells.str.fullmatch(THOUSANDS.format(mark)) & ~either).sum()
+                if either.any() and (mark == "," or self._table.separator == ";"):
+                    open_cells.setdefault(mark, (cells, either))
+        if open_cells and not any(votes.values()):
+            cells, either = open_cells.get(",") or open_cells["."]
+            raise self._refuse(cells, either, "which could be a fraction or thousands. Give --decimal , or --decimal .")
+        return "," if votes[","] > votes["."] else "."
+
+    def _dates(self, cells: pd.Series) -> pd.Series:
+        if cells.dtype.kind == "M":
+            return cells.dt.tz_convert("UTC").dt.tz_localize(None) if cells.dt.tz else cells
+        cells = _filled(cells.astype("str"))
+        if self._options.date_format:
+            return self._read_dates(cells, [self._options.date_format])
+        iso = _to_dates(cells, "ISO8601")
+        if iso.count() == cells.count():
+            return iso
+        with warnings.catch_warnings(action="ignore"):
+            examples = cells.dropna().drop_duplicates().head(20)
+            formats = {guess_datetime_format(cell, dayfirst=first) for cell in examples for first in (False, True)}
+        short = {f"{order}{mark}%y".replace("_", mark) for order in ("%d_%m", "%m_%d", "%d_%b") for mark in "/.-"}
+        return self._read_dates(
+            cells,
+            [
+                "ISO8601",
+                *sorted(f for f in (formats | short) - {None} if not f.startswith("%Y") or f.find("%m") < f.find("%d")),
+            ],
+        )
+
+    def _read_dates(self, cells: pd.Series, formats: Sequence[str]) -> pd.Series:
+        readings = {form: _to_dates(cells, form) for form in formats}
+        best = max(readings.values(), key=pd.Series.count)
+        if best.count() < cells.count():
+            raise self._refuse(
+                cells,
+                cells.notna() & best.isna(),
+                "which is not a date like the others. Correct that cell, or give --date-format.",
+            )
+        whole = {form: dates for form, dates in readings.items() if dates.count() == cells.count()}
+        for dates in whole.values():
+            if (differs := (dates != best) & cells.notna()).any():
+                choices = " or ".join(f"--date-format '{form}'" for form in whole)
+                raise self._refuse(cells, differs, f"which can be read in two ways. Give {choices}.")
+        return best
+
+
+def _to_dates(cells: pd.Series, form: str) -> pd.Series:
+    try:
+        return pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")
+    except ValueError as error:
+        raise BadInput(f"The date format is not valid: {error}. Write it like %d/%m/%Y.") from None
+
+
+def _cast(cells: pd.Series) -> pd.Series | None:
+    """Exactly rounded, unlike pandas' own parser."""
+    text: Any = pa.array(cells)
+    try:
+        values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    if (values == np.trunc(values)).all() and cells.str.fullmatch(r"-?\d{1,18}").all():
+        values = text.cast(pa.int64()).to_numpy(zero_copy_only=False)
+    return pd.Series(values, cells.index, name=cells.name)

@@ -1,0 +1,138 @@
+"""The training and test rows of one job, checked once, in the forms that the mathematics and the refits need."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..errors import BadInput, listing
+from ..models.fit import Data, one_hot
+from ..stats.arrays import Array, Rows
+from ..stats.losses import make_loss
+from ..stats.terms import Scoring
+from .sample import MIN_TEST_UNITS, MIN_TRAINING_ROWS, Sample, numbers, size_in_bytes
+
+MIN_TRAINING_UNITS = 6
+MAX_ROWS = 50_000_000
+MAX_DENSE_COLUMNS = 100_000
+MAX_CLASSES = 1000
+PREDICTIONS_HELD = 16
+COPIES_PER_FIT = 3
+"""A fit's memory, as a multiple of its table: the resample, the model's own copy and its work space."""
+
+
+class Problem:
+    def __init__(self, train: Sample, test: Sample, classify: bool, held_out: Rows | None = None) -> None:
+        self.train, self.test, self.classify = train, test, classify
+        positions = pd.RangeIndex(len(test)) if held_out is None else pd.Index(held_out)
+        self.test_index = test.X.index if isinstance(test.X, pd.DataFrame | pd.Series) else positions
+        self.notes: list[str] = []
+        self._check_shapes()
+        self.classes = self._find_classes() if classify else None
+        self.widths = [len(labels) for labels in self.classes or ()] or [1] * train.y[0:1].size
+        self._check_memory()
+        self.units = train.units(classify)
+        self.blocks = test.blocks()
+        self._check_units()
+        self.data = Data(train.X, train.y, train.weights, test.X, self.classes)
+        self.observed = self.targets(test.y)
+        self.true_values = self._true_values()
+        if not classify:
+            self.targets(train.y)
+
+    def targets(self, y: NDArray[Any]) -> Array:
+        table = y.reshape(len(y), -1)
+        return (
+            one_hot(table, self.classes) if self.classes else numbers(table, "target values of a regressor")[..., None]
+        )
+
+    def scoring(self, loss: str) -> Scoring:
+        if loss in ("zero_one", "log") and not self.classify:
+            raise BadInput(f"The {loss} loss is for classifiers. Use squared or poisson for a regressor.")
+        if loss == "poisson" and (self.classify or min(self.train.y.min(), self.test.y.min()) < 0):
+            raise BadInput("The poisson loss is for regressors of outcomes that are not negative. Use squared.")
+        return Scoring(make_loss(loss, self.widths), self.observed, self.true_values, self.blocks)
+
+    def _check_shapes(self) -> None:
+        train, test = self.train, self.test
+        if len(train) < MIN_TRAINING_ROWS or len(test) < MIN_TEST_UNITS:
+            raise BadInput(
+                f"Too few rows: {len(train)} to train on and {len(test)} to test on. "
+                f"Give at least {MIN_TRAINING_ROWS} and {MIN_TEST_UNITS}."
+                + " Rows in a test group, or not before the test rows, are not trained on."
+                * (test.groups is not None or test.time is not None)
+            )
+        if train.X.shape[1:] != test.X.shape[1:] or train.y.shape[1:] != test.y.shape[1:]:
+            raise BadInput(
+                f"The training rows have features {train.X.shape} and targets {train.y.shape}, but the test rows "
+                f"{test.X.shape} and {test.y.shape}. Give both the same columns."
+            )
+        if len(train) + len(test) > MAX_ROWS:
+            raise BadInput(
+                f"{len(train) + len(test):,} rows are past the limit of {MAX_ROWS:,}. Give a sample of them."
+            )
+        if not sparse.issparse(train.X) and np.prod(train.X.shape[1:]) > MAX_DENSE_COLUMNS:
+            raise BadInput(f"The table is past the limit of {MAX_DENSE_COLUMNS:,} columns. Give a sparse matrix.")
+
+    def _find_classes(self) -> list[NDArray[Any]]:
+        classes = []
+        outputs = (sample.y.reshape(len(sample), -1).T for sample in (self.train, self.test))
+        for train, test in zip(*outputs, strict=True):
+            seen, tested = set(pd.unique(train).tolist()), set(pd.unique(test).tolist())
+            if len(seen) == 1:
+                raise BadInput(f"The training rows hold one class only, {listing(seen)}. Give rows of at least two.")
+            if len(seen | tested) > MAX_CLASSES:
+                raise BadInput(
+                    f"{len(seen | tested):,} classes are past the limit of {MAX_CLASSES:,}. Check the target."
+                )
+            if not seen & tested or len({isinstance(label, str) for label in seen | tested}) > 1:
+                raise BadInput(
+                    f"The labels do not match: the training rows have {sorted(seen, key=str)[:5]} and the test rows "
+                    f"{sorted(tested, key=str)[:5]}. Write them all the same way."
+                )
+            if tested - seen:
+                self.notes.append(
+                    f"No training row has the class {listing(sorted(tested - seen))}: it gets probability 0."
+                )
+            classes.append(np.array(sorted(seen | tested)))
+        return classes
+
+    def _check_memory(self) -> None:
+        predictions = PREDICTIONS_HELD * 8 * len(self.test) * len(self.widths) * max(self.widths)
+        needed, free = COPIES_PER_FIT * size_in_bytes(self.train.X) + predictions, psutil.virtual_memory().available
+        if needed > free:
+            raise BadInput(
+                f"This needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB are free. "
+                "Give fewer rows, or use a larger machine."
+            )
+
+    def _check_units(self) -> None:
+        tested = np.count_nonzero(self.blocks.shares)
+        if self.units.count < MIN_TRAINING_UNITS or tested < MIN_TEST_UNITS:
+            raise BadInput(
+                f"Too few groups or distinct times: {self.units.count} to train on and {tested} to test on. "
+                f"Give at least {MIN_TRAINING_UNITS} and {MIN_TEST_UNITS}."
+            )
+        if self.units.classes is not None and (alone := np.unique(self.train.y)[self.units.class_sizes == 1]).size:
+            self.notes.append(
+                f"The class {listing(alone)} has a single training row or group, which cannot be shared out. Every "
+                "refit is given it, so its variance is not counted: collect more of it."
+            )
+
+    def _true_values(self) -> Array | None:
+        given = self.test.true_values
+        if given is None:
+            return None
+        if self.classify and self.widths == [2] and given.ndim == 1:
+            given = np.column_stack([1 - given, given])
+        if given.size != self.observed.size:
+            raise BadInput(
+                f"true_values has shape {given.shape}. Give {self.observed[0].size} values for each test row."
+            )
+        given = given.reshape(self.observed.shape)
+        if self.classify and (given.min() < 0 or not np.allclose(given.sum(2), 1, atol=1e-3)):
+            raise BadInput("A classifier's true_values must be probabilities that add up to 1 in each row.")
+        return given

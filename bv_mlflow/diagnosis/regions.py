@@ -1,0 +1,94 @@
+"""Where the model errs: the two terms along each feature and by slice."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..models.columns import as_frame, as_numbers, is_number, is_prose
+from ..results.diagnosis import Profile, Region
+from ..stats.arrays import Array, Rows
+from ..stats.uncertain import Blocks, Uncertain
+from ..values import number
+
+BINS = 5
+MAX_CATEGORIES, MAX_SLICES = 8, 40
+MAX_FEATURES, SHOWN_FEATURES = 200, 6
+LEAST_ROWS = 10
+FALSE_ALARMS = 0.05
+TERMS = ("bias_squared", "variance")
+
+
+def cut(column: pd.Series, most_categories: int) -> tuple[Rows, list[str]]:
+    """Each row's region, and the regions' labels."""
+    if is_number(column) and column.nunique() > most_categories:
+        values = as_numbers(column)
+        edges = np.unique(np.nanquantile(values, np.arange(1, BINS) / BINS, method="lower"))
+        codes = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
+        shown = [f"{pd.Timestamp(e, unit='s'):%Y-%m-%d}" if column.dtype.kind == "M" else show(e) for e in edges]
+        between = [f"{low} to {high}" for low, high in pairwise(shown)]
+        labels = [f"≤ {shown[0]}", *between, f"> {shown[-1]}", "(missing)"]
+    else:
+        column = column if is_number(column) else column.astype(str)
+        common = column.value_counts().index[:most_categories].sort_values()
+        codes = np.where(column.isna(), len(common) + 1, common.get_indexer(column) % (len(common) + 1))
+        labels = [*(f"{v:.12g}" if isinstance(v, float) else str(v) for v in common), "(other)", "(missing)"]
+    used, codes = np.unique(codes, return_inverse=True)
+    return codes, [labels[code] for code in used]
+
+
+def show(value: Any) -> str:
+    return number(float(value)) if isinstance(value, float | np.floating) else str(value)
+
+
+def named_features(X: Any) -> pd.DataFrame:
+    table = as_frame(X)
+    return table.set_axis([str(c) if isinstance(X, pd.DataFrame) else f"column {c}" for c in table.columns], axis=1)
+
+
+def by_slice(columns: Mapping[str, pd.Series], per_case: pd.DataFrame, blocks: Blocks) -> list[Profile]:
+    return _profiles({name: cut(column, MAX_SLICES) for name, column in columns.items()}, per_case, blocks)
+
+
+def along_features(X: Any, per_case: pd.DataFrame, blocks: Blocks) -> list[Profile]:
+    """The features with a region that stands out, then those that move the prediction most."""
+    if sparse.issparse(X):
+        return []
+    table = named_features(X).iloc[:, :MAX_FEATURES]
+    cuts = {str(name): cut(column, MAX_CATEGORIES) for name, column in table.items() if not is_prose(column)}
+    cuts = {name: (codes, labels) for name, (codes, labels) in cuts.items() if len(labels) > 1}
+    prediction = per_case["prediction" if "prediction" in per_case else "expected_loss"].to_numpy()
+
+    def importance(profile: Profile) -> tuple[bool, float]:
+        codes = cuts[profile.column][0]
+        moved = np.bincount(codes, prediction - prediction.mean()) ** 2 / np.bincount(codes)
+        return any(region.stands_out for region in profile.regions), moved.sum()
+
+    return sorted(_profiles(cuts, per_case, blocks), key=importance, reverse=True)[:SHOWN_FEATURES]
+
+
+def _profiles(cuts: Mapping[str, tuple[Rows, list[str]]], per_case: pd.DataFrame, blocks: Blocks) -> list[Profile]:
+    terms = {term: per_case[term].to_numpy() for term in TERMS}
+    overall = {term: blocks.average(values) for term, values in terms.items()}
+    n_tests = len(TERMS) * sum(len(labels) for _, labels in cuts.values())
+
+    def region(inside: Array, label: str) -> Region:
+        share = max(blocks.average(inside), 1e-300)
+        means = {term: blocks.average(inside * values) / share for term, values in terms.items()}
+
+        def stands_out(term: str) -> bool:
+            excess = means[term] - overall[term]
+            if inside.sum() < LEAST_ROWS or excess <= max(0.25 * overall[term], 0.1 * sum(overall.values())):
+                return False
+            error = blocks.mean(inside * (terms[term] - means[term]) / share - terms[term])
+            return excess > Uncertain(0, error.shared, blocks=error.blocks).margin(1 - 2 * FALSE_ALARMS / n_tests)
+
+        return Region(label=label, rows=int(inside.sum()), **means, stands_out=list(filter(stands_out, TERMS)))
+
+    return [
+        Profile(column=name, regions=[region((codes == code) * 1.0, label) for code, label in enumerate(labels)])
+        for name, (codes, labels) in cuts.items()
+    ]

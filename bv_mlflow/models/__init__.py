@@ -1,0 +1,1 @@
+"""Loading, describing, serving and refitting one model. This code runs in the model's own process."""

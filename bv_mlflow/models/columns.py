@@ -1,0 +1,41 @@
+"""Telling numbers, categories and prose apart, in a table of any form."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+MAX_CATEGORIES = 30
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    return pd.DataFrame(X.reshape(len(X), -1) if isinstance(X, np.ndarray) else X).infer_objects()
+
+
+def is_number(column: pd.Series) -> bool:
+    return column.dtype.kind in "biufmM"
+
+
+def as_numbers(column: pd.Series) -> Any:
+    if column.dtype.kind in "mM":
+        origin = pd.Timedelta(0) if column.dtype.kind == "m" else pd.Timestamp(0, tz=column.dt.tz)
+        column = (column - origin).dt.total_seconds()
+    values = column.to_numpy(float, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    return column.astype(str).fillna("")
+
+
+def is_prose(column: pd.Series) -> bool:
+    if is_number(column):
+        return False
+    sample = as_text(column.iloc[:: max(len(column) // 500, 1)])
+    return sample.nunique() > min(MAX_CATEGORIES, len(sample) / 2) and sample.str.count(r"\w\w+").mean() >= 3
+
+
+def is_wide(X: Any) -> bool:
+    """Whether the encoded table is sparse."""
+    return sparse.issparse(X) or any(is_prose(column) for _, column in as_frame(X).items())

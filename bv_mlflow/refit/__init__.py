@@ -1,1 +1,0 @@
-"""One refit, and where refits run. The only importer of Ray."""

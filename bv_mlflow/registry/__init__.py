@@ -1,1 +1,0 @@
-"""Models, pinned test sets and runs in MLflow."""

@@ -1,0 +1,1 @@
+"""Every record that is stored or returned, with its format version and migrations."""

@@ -1,0 +1,86 @@
+"""The result of a decomposition."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PlainSerializer, PlainValidator
+
+from ..errors import BadInput, nearest
+from ..stats.disjoint import Evidence
+from .record import Interval, Printable, Record
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def _read_evidence(stored: Any) -> Evidence:
+    if isinstance(stored, Evidence):
+        return stored
+    return Evidence(**stored | {name: np.array(stored[name]) for name in ("parts", "shares")})
+
+
+def _write_evidence(evidence: Evidence) -> dict[str, Any]:
+    return {name: np.asarray(value).tolist() for name, value in vars(evidence).items()}
+
+
+class CurvePoint(Record):
+    rows: int
+    expected_loss: float
+    bias_squared: float
+    variance: float
+
+
+class Decomposition(Printable):
+    loss: str
+    resampler: str
+    expected_loss: float
+    bias_squared: float
+    """Includes the noise, unless true values were given."""
+    variance: float
+    variance_share: float
+    noise: float | None = None
+    net_variance: float | None = None
+    """For the 0-1 loss: the term with which bias adds up to the loss."""
+    bias_inflation: float | None = None
+    """For the classic estimate: variance / B, by which its bias² is too high."""
+    intervals: dict[str, Interval]
+    learning_curve: list[CurvePoint] = Field(default_factory=list)
+    n_refits: int
+    n_unconverged: int
+    n_train: int
+    n_test: int
+    positive_class: str | None = None
+    cut_short: bool = False
+    notes: list[str]
+    evidence: Annotated[Evidence, PlainValidator(_read_evidence), PlainSerializer(_write_evidence)] | None = None
+    per_case: pd.DataFrame = Field(default_factory=pd.DataFrame, exclude=True)
+
+    def interval(self, term: str) -> Interval:
+        """The 95% interval of expected_loss, bias_squared, variance or variance_share."""
+        if term not in self.intervals:
+            raise BadInput(f"There is no interval for {term!r}. {nearest(term, self.intervals)}")
+        return self.intervals[term]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Under their MLflow names."""
+        values = {name: getattr(self, name) for name in (*self.intervals, "noise", "net_variance", "n_refits")}
+        for name, (low, high) in self.intervals.items():
+            values |= {f"{name}_low": low, f"{name}_high": high}
+        return {f"bv/{name}": value for name, value in values.items() if value is not None}
+
+    @property
+    def bias_label(self) -> str:
+        return ("bias" if self.loss == "zero_one" else "bias²") + (" + noise" if self.noise is None else "")
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The terms, with their intervals."""
+        from ..report import plots
+
+        return plots.terms(self, ax)
+
+    def plot_learning_curve(self, ax: "Axes | None" = None) -> "Axes":
+        from ..report import plots
+
+        return plots.learning_curve(self, ax)

@@ -1,0 +1,50 @@
+"""The record of a pinned test set."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from .record import Record
+
+PIN_FORMAT = 1
+
+
+class Roles(Record):
+    """Column names, under the names of the options that set them."""
+
+    target: list[str] = []  # noqa: RUF012
+    group_column: list[str] = []  # noqa: RUF012
+    time_column: list[str] = []  # noqa: RUF012
+    weight_column: list[str] = []  # noqa: RUF012
+    true_values_column: list[str] = []  # noqa: RUF012
+    id_column: list[str] = []  # noqa: RUF012
+
+    def names(self, *roles: str) -> list[str]:
+        return list(dict.fromkeys(name for role in roles or type(self).model_fields for name in getattr(self, role)))
+
+
+class PinInfo(Record):
+    format_version: int = PIN_FORMAT
+    hash: str
+    origin: Literal["test-data", "split", "cut"]
+    """A file of its own; cut by `pin` before training; or cut by a first run, perhaps after training."""
+    source: str
+    roles: Roles
+    features: list[str]
+    n_rows: int
+    n_remaining: int | None = None
+    cut_off: str | None = None
+    created_ms: int = 0
+    run_id: str | None = None
+
+    def may_have_trained(self, model_created_ms: int | None) -> bool:
+        return self.origin == "cut" or (self.origin == "split" and (model_created_ms or 0) < self.created_ms)
+
+
+@dataclass(frozen=True)
+class Pin:
+    info: PinInfo
+    rows: pd.DataFrame
+    witnesses: pd.DataFrame
+    """Some of the rows that were left. Finding them in a file shows that its values are as they were."""

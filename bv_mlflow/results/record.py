@@ -1,0 +1,40 @@
+"""What all records share."""
+
+from pydantic import BaseModel, ConfigDict
+
+from ..stats.uncertain import Uncertain
+
+Interval = tuple[float, float]
+
+
+class Record(BaseModel):
+    """Something that is stored as JSON."""
+
+    model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True, protected_namespaces=())
+
+
+class Printable(Record):
+    """A result that shows as its report does, in a terminal and in a notebook."""
+
+    def __repr__(self) -> str:
+        from ..report import terminal
+
+        return terminal.as_text(self)
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        from ..report import pages
+
+        return pages.notebook(self)
+
+
+class Estimate(Record):
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, number: Uncertain) -> "Estimate":
+        low, high = number.interval()
+        return cls(value=number.value, low=low, high=high)

@@ -1,0 +1,41 @@
+"""A change to a model, with what it was measured to do."""
+
+from typing import Any
+
+from pydantic import Field
+
+from ..values import percent
+from .record import Record
+
+
+class Remedy(Record):
+    """Changes are relative: −0.31 is 31% less."""
+
+    kind: str
+    """hyperparameter, bagging, reference or more data."""
+    change: str
+    params: dict[str, Any] = Field(default_factory=dict)
+    validation_change: float | None = None
+    loss_change: float | None = None
+    loss_interval: tuple[float, float] | None = None
+    variance_change: float | None = None
+    bias_change: float | None = None
+    correlation: float | None = None
+    """For bagging: the ρ between members that the measured variance implies."""
+    note: str = ""
+    estimator: Any = Field(default=None, exclude=True)
+
+    @property
+    def effect(self) -> str:
+        if self.loss_change is None:
+            return "not measured" if self.validation_change is not None else "could not be fitted"
+        if self.loss_interval is None or self.variance_change is None or self.bias_change is None:
+            return f"loss {percent(self.loss_change)} (forecast)"
+        low, high = (percent(end, "") for end in self.loss_interval)
+        return (
+            f"loss {percent(self.loss_change)} ({low} to {high}), "
+            f"variance {percent(self.variance_change)}, bias² {percent(self.bias_change)}"
+        )
+
+    def __str__(self) -> str:
+        return f"{self.change}: {self.effect}"

@@ -1,1 +1,0 @@
-"""Reading a file, and matching it to a model's columns and to a pinned test set."""

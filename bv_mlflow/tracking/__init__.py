@@ -1,0 +1,1 @@
+"""Model versions, pinned test sets and runs in MLflow. The only client of the store."""

@@ -1,0 +1,132 @@
+"""The run that a command logs to, and finding what earlier runs stored."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import mlflow
+from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+from mlflow.tracking.context.registry import resolve_tags
+from mlflow.tracking.fluent import _get_experiment_id
+
+from ..environment import environment
+from ..results.analysis import Analysis
+from .store import Store
+
+EXPERIMENT = "bias-variance"
+FOLDER = "bias_variance"
+OUR_PARAGRAPH = "**bv-mlflow:**"
+
+
+@dataclass(frozen=True)
+class Run:
+    store: Store
+    id: str
+    experiment_id: str
+
+    @property
+    def link(self) -> str:
+        """To the report. Relative, so that it works wherever the UI is served."""
+        report = f"artifacts/{FOLDER}/report.html?workflowType=machine_learning"
+        return f"#/experiments/{self.experiment_id}/runs/{self.id}/{report}"
+
+    @property
+    def url(self) -> str:
+        return f"{self.store.ui}/{self.link}"
+
+    def described(self, description: str | None, markdown: str) -> str:
+        """A user's own description, with our one paragraph added or replaced."""
+        kept = "\n".join(line for line in (description or "").split("\n") if not line.startswith(OUR_PARAGRAPH))
+        return f"{kept.rstrip()}\n\n{OUR_PARAGRAPH} {markdown} [Open the report]({self.link})".lstrip("\n")
+
+    def describe(self, markdown: str) -> None:
+        before = self.store.client.get_run(self.id).data.tags.get("mlflow.note.content")
+        self.log(tags={"mlflow.note.content": self.described(before, markdown)})
+
+    def log(self, metrics: Sequence[Metric] = (), params: Mapping[str, str] = {}, tags: Mapping[str, str] = {}) -> None:
+        safe = {re.sub(r"[^\w .-]", "_", name)[:250]: value[:6000] for name, value in params.items()}
+        self.store.client.log_batch(
+            self.id,
+            metrics,
+            [Param(*pair) for pair in safe.items()],
+            [RunTag(*pair) for pair in tags.items()],
+            synchronous=True,
+        )
+
+
+def as_metrics(values: Mapping[str, float], step: int = 0, model_id: str | None = None) -> list[Metric]:
+    now = int(time.time() * 1000)
+    return [Metric(name, float(value), now, step, model_id=model_id) for name, value in values.items()]
+
+
+def _callers_run(store: Store) -> tuple[str | None, bool]:
+    """The run to join, and whether it is ours to end, as that of `mlflow run` is."""
+    if not store.is_callers:
+        return None, False
+    if active := mlflow.active_run():
+        return active.info.run_id, False
+    return os.environ.get("MLFLOW_RUN_ID"), True
+
+
+def _experiment(store: Store) -> str:
+    chosen = _get_experiment_id() if store.is_callers else None
+    named = mlflow.tracking.fluent._active_experiment_id or {"MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME"} & set(
+        os.environ
+    )
+    return chosen if chosen and (named or chosen != "0") else store.experiment(EXPERIMENT, "Analyses by bv-mlflow.")
+
+
+@contextmanager
+def logging_run(store: Store, name: str, parent: Run | None = None) -> Iterator[Run]:
+    """Joins the active or project run. One that already holds a result gets a child instead."""
+    client = store.client
+    run_id, ours = (None, True) if parent else _callers_run(store)
+    if run_id:
+        joined = client.get_run(run_id)
+        parent = Run(store, run_id, joined.info.experiment_id)
+        if "bv.test_set" in joined.data.tags or any(key.startswith(("bv.", "model.")) for key in joined.data.params):
+            run_id = None
+        elif ours:
+            client.update_run(run_id, name=name)
+    if run_id and parent:
+        run = parent
+    else:
+        experiment = parent.experiment_id if parent else _experiment(store)
+        tags = resolve_tags({"mlflow.parentRunId": parent.id} if parent else {})
+        run, ours = Run(store, client.create_run(experiment, tags=tags, run_name=name).info.run_id, experiment), True
+    try:
+        yield run
+    except BaseException as error:
+        if ours:
+            with (
+                contextlib.suppress(Exception),
+                environment({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}),
+            ):  # the store may be what failed
+                client.set_terminated(run.id, "FAILED" if isinstance(error, Exception) else "KILLED")
+        raise
+    if ours:
+        client.set_terminated(run.id)
+
+
+def find_analysis(near: Run, tag: str, key: str, hints: Sequence[str | None]) -> Analysis | None:
+    """A stored analysis with this key, in the experiment of `near` or of the runs in `hints`."""
+    store, experiments = near.store, {near.experiment_id}
+    for run_id in filter(None, hints):
+        with contextlib.suppress(MlflowException):
+            experiments.add(store.client.get_run(run_id).info.experiment_id)
+    for found in store.client.search_runs(sorted(experiments), f"tags.`{tag}` = '{key}'", max_results=3):
+        with contextlib.suppress(ValueError, KeyError):  # damaged files are a miss
+            analysis = Analysis.read(partial(_stored_file, store, found.info.run_id))
+            if analysis and key in (analysis.key, analysis.floor_key):
+                return analysis
+    return None
+
+
+def _stored_file(store: Store, run_id: str, name: str) -> bytes | None:
+    return store.artifact(run_id, f"{FOLDER}/{name}")

@@ -43,7 +43,7 @@ ORIGINS = {"test-data": "given as", "split": "cut before training from", "cut": 
 
 def of_decomposition(result: Decomposition) -> Document:
     plot = Plot("decomposition", "The terms of the loss", drawing("terms", result))
-    sections = [Section("", [plot, _terms(result)], brief=True), *_notes(result.notes)]
+    sections = [Section("", [plot, _terms(result)], brief=True), *notes_section(result.notes)]
     return Document("Bias and variance", scope(result, result.n_refits), sections=sections)
 
 
@@ -55,7 +55,9 @@ def of_diagnosis(diagnosis: Diagnosis, notes: list[str] | None = None) -> Docume
     sections = [
         Section("Where the loss comes from", [plot, _terms(result, diagnosis)], brief=True, half=True),
         Section("What to try", _advice(diagnosis), brief=True, half=True),
-        *_notes(list(dict.fromkeys([*diagnosis.findings, *(notes or ()), *result.notes, *diagnosis.basis.notes]))),
+        *notes_section(
+            list(dict.fromkeys([*diagnosis.findings, *(notes or ()), *result.notes, *diagnosis.basis.notes]))
+        ),
         Section("Diagnosis", _diagnosis_table(diagnosis)),
         Section(
             "Learning curve", [curve, Text(curve_note, minor=True), Text(f"With {diagnosis.more_data}.")], half=True
@@ -78,7 +80,7 @@ def of_diagnosis(diagnosis: Diagnosis, notes: list[str] | None = None) -> Docume
 def of_analysis(analysis: Analysis) -> Document:
     document, gate = of_diagnosis(analysis.diagnosis, analysis.notes), analysis.gate
     target = f"target {', '.join(analysis.pin.roles.target)} ({analysis.target_from})"
-    reused = " · reused from a stored analysis" * analysis.reused
+    reused = " · reused from a stored analysis" if analysis.reused else ""
     return replace(
         document,
         title=analysis.model.label,
@@ -151,13 +153,12 @@ def _advice(diagnosis: Diagnosis) -> list[Block]:
     elif not any(remedy.kind in ("hyperparameter", "bagging") for remedy in diagnosis.remedies):
         tried_own = any(remedy.kind == "hyperparameter" for remedy in diagnosis.tried)
         general = DIAGNOSES[diagnosis.verdict][3] if diagnosis.verdict in DIAGNOSES else "pin a larger test set"
-        blocks.append(
-            Text("No change of this model's hyperparameters helped. " * tried_own + f"In general: {general}.")
-        )
+        outcome = "No change of this model's hyperparameters helped. " if tried_own else ""
+        blocks.append(Text(f"{outcome}In general: {general}."))
     return blocks
 
 
-def _notes(notes: list[str]) -> list[Section]:
+def notes_section(notes: list[str]) -> list[Section]:
     return [Section("Notes", [Bullets(notes)], brief=True)] if notes else []
 
 

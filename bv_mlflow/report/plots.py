@@ -135,7 +135,7 @@ def comparison(result: "Comparison", ax: Axes | None = None) -> Axes:
 
 
 def _profile(profile: "Profile", bias_label: str, ax: Axes) -> None:
-    labels = ["▶ " * bool(region.stands_out) + _plain(region.label, 20) for region in profile.regions]
+    labels = [("▶ " if region.stands_out else "") + _plain(region.label, 20) for region in profile.regions]
     _stacked(ax, labels, profile.regions, bias_label)
     ax.set_title(_plain(profile.column, 36), fontsize=FONT + 1, loc="left", fontweight="bold", y=1)
     ax.locator_params(axis="x", nbins=3)

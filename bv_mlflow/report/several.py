@@ -3,7 +3,7 @@
 from ..results.comparison import TERMS, Comparison
 from ..results.sweep import Sweep
 from ..values import number
-from .content import next_move, scope
+from .content import next_move, notes_section, scope
 from .document import Bullets, Document, Plot, Section, Table, Text, span
 from .figures import drawing
 
@@ -90,7 +90,7 @@ def of_sweep(sweep: Sweep) -> Document:
             half=True,
         ),
         Section("Values", [Table(header, rows, numeric=range(1, 6), marked=marked)], brief=True),
-        *[Section("Notes", [Bullets(notes)], brief=True)] * bool(notes),
+        *notes_section(notes),
     ]
     lead = f"The best value is {sweep.best.value}, chosen on left-out training rows."
     subtitle = scope(results[0], sum(result.n_refits for result in results))

@@ -25,7 +25,9 @@ def show(result: Any, out: console.Console | None = None) -> None:
         )
         out.print(text.Text.assemble("\n", *badges, _plain(document.lead)), soft_wrap=True)
     for section in (section for section in document.sections if section.brief):
-        out.print(text.Text.assemble("\n" * bool(section.title), _plain(section.title, "bold")))
+        out.print()
+        if section.title:
+            out.print(_plain(section.title, "bold"))
         for block in section.blocks:
             _print(block, out)
     if document.url:
@@ -45,7 +47,7 @@ def _plain(words: str, style: str = "") -> text.Text:
 
 def _print(block: Block, out: console.Console) -> None:
     if isinstance(block, Text):
-        out.print(_plain(f"  {block.text}", "dim" * block.minor), soft_wrap=True)
+        out.print(_plain(f"  {block.text}", "dim" if block.minor else ""), soft_wrap=True)
     elif isinstance(block, Bullets):
         for at, item in enumerate(block.items, 1):
             out.print(_plain(f"  {f'{at}.' if block.numbered else '-'} {item}"), soft_wrap=True)
@@ -54,5 +56,5 @@ def _print(block: Block, out: console.Console) -> None:
         for column, name in enumerate(block.header):
             grid.add_column(_plain(name), justify="right" if column in block.numeric else "left", overflow="fold")
         for at, row in enumerate(block.rows):
-            grid.add_row(*map(_plain, row), style="bold" * (at in block.marked))
+            grid.add_row(*map(_plain, row), style="bold" if at in block.marked else "")
         out.print(grid)

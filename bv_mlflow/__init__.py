@@ -3,12 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from .api import bias_variance as bias_variance
-    from .api import diagnose as diagnose
-    from .api import simulate as simulate
+    from .api.analyses import compare as compare
+    from .api.analyses import demo as demo
+    from .api.analyses import run as run
+    from .api.analyses import sweep as sweep
+    from .api.estimators import bias_variance as bias_variance
+    from .api.estimators import diagnose as diagnose
+    from .api.estimators import simulate as simulate
+    from .api.gates import gate as gate
+    from .api.gates import gate_pending as gate_pending
+    from .api.pins import pin as pin
+    from .api.pins import pinned_test_set as pinned_test_set
     from .errors import BadInput as BadInput
     from .errors import CouldNotFinish as CouldNotFinish
     from .results.analysis import Analysis as Analysis
@@ -16,14 +24,6 @@ if TYPE_CHECKING:
     from .results.diagnosis import Diagnosis as Diagnosis
     from .results.policy import Policy as Policy
     from .results.verdict import Verdict as Verdict
-    from .steps.compare import compare as compare
-    from .steps.demo import demo as demo
-    from .steps.gate import gate as gate
-    from .steps.gate import gate_pending as gate_pending
-    from .steps.pin import pin as pin
-    from .steps.pin import pinned_test_set as pinned_test_set
-    from .steps.run import run as run
-    from .steps.sweep import sweep as sweep
 
 # Names load on first use, so that `--help` and MLflow's scan for plugins stay quick.
 _HOMES = {
@@ -34,17 +34,17 @@ _HOMES = {
     "Diagnosis": "results.diagnosis",
     "Policy": "results.policy",
     "Verdict": "results.verdict",
-    "bias_variance": "api",
-    "compare": "steps.compare",
-    "demo": "steps.demo",
-    "diagnose": "api",
-    "gate": "steps.gate",
-    "gate_pending": "steps.gate",
-    "pin": "steps.pin",
-    "pinned_test_set": "steps.pin",
-    "run": "steps.run",
-    "simulate": "api",
-    "sweep": "steps.sweep",
+    "bias_variance": "api.estimators",
+    "compare": "api.analyses",
+    "demo": "api.analyses",
+    "diagnose": "api.estimators",
+    "gate": "api.gates",
+    "gate_pending": "api.gates",
+    "pin": "api.pins",
+    "pinned_test_set": "api.pins",
+    "run": "api.analyses",
+    "simulate": "api.estimators",
+    "sweep": "api.analyses",
 }
 __all__ = list(_HOMES)
 

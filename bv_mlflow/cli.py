@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import gc
+import inspect
 import json
 import logging
 import os
@@ -11,39 +12,46 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import Field
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 import click
 
 import bv_mlflow
 
 from .errors import Error, redact
-from .options import COMPARE, COMPUTE, GROUPS, PIN, SWEEP, declared
+from .options import DECLARED
 from .values import assignments
 
 REJECTED, INTERRUPTED = 3, 130
 QUIET_LIBRARIES = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_LOGGING_LEVEL": "ERROR"}
+REPEATED_FLAGS = {"slices": "--slice", "params": "--params"}
 Decorator = Callable[[Any], Any]
 
 log = logging.getLogger("bv_mlflow")
 
 
-def _flags(*names: str) -> list[Decorator]:
-    flags = []
-    for option in declared(*names):
-        flag, kind = option.name.replace("_", "-"), option.metadata["kind"]
-        settings: dict[str, Any] = {"help": option.metadata["help"]}
-        if kind is bool:
-            flag, settings["default"] = f"{flag}/--no-{flag}", option.default
-        elif kind in (list, dict):
-            flag, settings["multiple"] = "slice" if kind is list else flag, True
-        elif kind is not None:
-            settings |= {"type": click.Choice(kind) if isinstance(kind, tuple) else kind, "default": option.default}
-            settings["show_default"] = option.default is not None
-        else:
-            continue
-        flags.append(click.option(f"--{flag}", option.name, **settings))
-    return flags
+def _flags(function: Callable[..., Any]) -> list[Decorator]:
+    """A flag for each option that the Python function takes. Progress is set by --quiet instead."""
+    names = [name for name in inspect.signature(function).parameters if name in DECLARED and name != "progress"]
+    return [_flag(DECLARED[name]) for name in names]
+
+
+def _flag(option: Field[Any]) -> Decorator:
+    flag, text = option.name.replace("_", "-"), option.metadata["description"]
+    if option.name in REPEATED_FLAGS:
+        return click.option(REPEATED_FLAGS[option.name], option.name, multiple=True, help=text)
+    if option.type is bool:
+        return click.option(f"--{flag}/--no-{flag}", default=option.default, help=text)
+
+    # Where an option has several types, the first is the one that can be typed.
+    kind: Any = get_args(option.type)[0] if get_origin(option.type) in (Union, UnionType) else option.type
+    if get_origin(kind) is Literal:
+        kind = click.Choice(get_args(kind))
+    return click.option(
+        f"--{flag}", type=kind, default=option.default, show_default=option.default is not None, help=text
+    )
 
 
 FILES = [
@@ -98,11 +106,15 @@ def _print(results: Sequence[Any]) -> None:
     from .report import terminal
 
     for at, result in enumerate(results):
-        click.echo("\n" * bool(at), nl=False)
-        click.echo(result) if isinstance(result, str) else terminal.show(result)
+        if at > 0:
+            click.echo()
+        if isinstance(result, str):
+            click.echo(result)
+        else:
+            terminal.show(result)
 
 
-@command(click.argument("model_uri"), *FILES, *_flags(*GROUPS))
+@command(click.argument("model_uri"), *FILES, *_flags(bv_mlflow.run))
 def run(**options: Any) -> Any:
     """Analyse a model, and log the result to MLflow."""
     analysis = bv_mlflow.run(**options)
@@ -116,7 +128,7 @@ def run(**options: Any) -> Any:
     click.option("--policy", metavar="FILE", help="Limits, in YAML."),
     click.option("--promote", metavar="ALIAS", help="On a pass, move this alias to the version."),
     click.option("--pending", is_flag=True, help="MODEL_URI is a name: gate each newer version not yet gated."),
-    *_flags(*GROUPS),
+    *_flags(bv_mlflow.gate),
 )
 def gate(model_uri: str, pending: bool, **options: Any) -> Any:
     """Judge a version against the champion, and promote it if it passes."""
@@ -128,7 +140,7 @@ def gate(model_uri: str, pending: bool, **options: Any) -> Any:
     return gated if gated else ["No version is waiting for the gate."], summary
 
 
-@command(click.argument("model_uris", nargs=-1, required=True), *FILES, *_flags(*COMPARE))
+@command(click.argument("model_uris", nargs=-1, required=True), *FILES, *_flags(bv_mlflow.compare))
 def compare(**options: Any) -> Any:
     """Rank two or more versions in one report."""
     comparison = bv_mlflow.compare(**options)
@@ -139,7 +151,7 @@ def compare(**options: Any) -> Any:
     click.argument("model_uri"),
     *FILES,
     click.option("--param", metavar="NAME=V1,V2,...", required=True, help="The hyperparameter and its values."),
-    *_flags(*SWEEP),
+    *_flags(bv_mlflow.sweep),
 )
 def sweep(**options: Any) -> Any:
     """Trace bias² and variance along one hyperparameter."""
@@ -152,7 +164,7 @@ def sweep(**options: Any) -> Any:
     *FILES,
     click.option("--train-out", metavar="FILE", help="Where to write the rows of --data that remain."),
     click.option("--replace", is_flag=True, help="Change the pin. The old one stays readable."),
-    *_flags(*PIN),
+    *_flags(bv_mlflow.pin),
 )
 def pin(**options: Any) -> Any:
     """Pin a test set to a model's name, best before any training."""
@@ -160,10 +172,15 @@ def pin(**options: Any) -> Any:
     target = ", ".join(info.roles.target)
     text = f"{name!r} is pinned to {info.n_rows:,} test rows with target {target} (hash {info.hash})."
     summary = {"run_id": info.run_id, "model": name, "test_set": info.hash, "n_test": info.n_rows}
-    return [text + f"\nTrain on {train_out}." * bool(train_out)], summary
+    if train_out:
+        text += f"\nTrain on {train_out}."
+    return [text], summary
 
 
-@command(click.option("--folder", default="bv-demo", show_default=True, help="For the demo's store."), *_flags(COMPUTE))
+@command(
+    click.option("--folder", default="bv-demo", show_default=True, help="For the demo's store."),
+    *_flags(bv_mlflow.demo),
+)
 def demo(**options: Any) -> Any:
     """Register, analyse and gate three models in a store of the demo's own."""
     result = bv_mlflow.demo(**options)

@@ -1,167 +1,154 @@
-"""Every option, declared once. Python's keywords and the command line's flags both come from here."""
+"""Every option, declared once, in groups: each layer is handed only the group that it needs.
 
-import inspect
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import Field, dataclass, field, fields
-from numbers import Integral, Real
-from typing import Any, TypeVar
+They are plain dataclasses, so that `--help` loads no library. pydantic checks their types and limits.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self, get_args
 
 from .errors import BadInput, nearest
 
-LOSSES = ("squared", "zero_one", "log", "poisson")
-RESAMPLERS = ("disjoint", "strat_boot", "bootstrap", "strat_sub", "kfold", "loo")
+LossName = Literal["squared", "zero_one", "log", "poisson"]
+ResamplerName = Literal["disjoint", "strat_boot", "bootstrap", "strat_sub", "kfold", "loo"]
+ModelEnv = Literal["auto", "logged", "current"]
 MAX_RESAMPLES = 100_000
 
-ESTIMATE, ADVICE, COMPUTE, COLUMNS, FILES, MODEL, LOGGING = GROUPS = (
-    "estimate", "advice", "compute", "columns", "files", "model", "logging",
-)  # fmt: skip
-COMPARE = (ESTIMATE, ADVICE, COMPUTE, COLUMNS, FILES, "factory", LOGGING)
-SWEEP = (ESTIMATE, COMPUTE, COLUMNS, FILES, MODEL)
-PIN = (COLUMNS, FILES, "seed")
 
-
-KINDS: dict[Any, tuple[Any, str]] = {
-    int: (Integral, "a whole number"),
-    float: (Real, "a number"),
-    str: (str, "text"),
-    bool: (bool, "True or False"),
-    list: (tuple, "a list of column names"),
-    dict: (Mapping, "a dict"),
-}
-
-
-def _option(group: str, kind: Any, default: Any, text: str, **rules: Any) -> Any:
-    """`kind` is what the command line takes. The rules are limits, and a type that Python may `also` give."""
-    return field(default=default, metadata={"group": group, "kind": kind, "help": text, **rules})
+def _option(default: Any, description: str, **limits: Any) -> Any:
+    """The limits are those of pydantic's `Field`."""
+    return field(default=default, metadata={"description": description, **limits})
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    loss: str = _option(ESTIMATE, LOSSES, "squared", "The loss to decompose; squared is Brier for classifiers.")
-    resampler: Any = _option(ESTIMATE, RESAMPLERS, "disjoint", "How other training sets are imitated.", also=object)
-    n_resamples: int | None = _option(
-        ESTIMATE,
-        int,
-        None,
-        "Splits for disjoint (default: until precise), else resamples.",
-        least=2,
-        most=MAX_RESAMPLES,
-    )
-    precision: float = _option(
-        ESTIMATE, float, 0.025, "Stop at this resampling error, as a share of the loss.", least=0.001, most=1
-    )
-    time_budget: float | None = _option(
-        ESTIMATE, float, None, "Seconds after which no new refits are planned.", above=0
-    )
-    seed: int = _option(ESTIMATE, int, 0, "Seeds the resamples and the refits.", least=0)
-    test_size: float = _option(COLUMNS, float, 0.3, "Share of the rows to hold out.", above=0, below=1)
-
-    noise_variance: float | None = _option(ADVICE, float, None, "The noise, if known: replaces the floor.", least=0)
-    target_loss: float | None = _option(ADVICE, float, None, "A loss at or under this is good enough.", least=0)
-    remedy_fits: int | None = _option(ADVICE, int, None, "Fits to spend on trying remedies; 0 for none.", least=0)
-    slices: Sequence[Any] = _option(ADVICE, list, (), "Break the terms down by this column. Repeatable.")
-
-    workers: int | None = _option(
-        COMPUTE, int, None, "1 stays in process, more use Ray (default: the faster).", least=1
-    )
-    ray_address: str | None = _option(COMPUTE, str, None, "Join this Ray cluster (default: RAY_ADDRESS).")
-    fit_timeout: float | None = _option(COMPUTE, float, None, "Seconds that one refit may take. Uses Ray.", above=0)
-    cpus_per_fit: int = _option(COMPUTE, int, 1, "CPUs for each refit on Ray.", least=1)
-    gpus_per_fit: float = _option(COMPUTE, float, 0, "GPUs for each refit. Uses Ray.", least=0)
-    progress: bool | None = _option(COMPUTE, None, None, "Show progress (default: on a terminal).")
-
-    target: str | Sequence[str] | None = _option(COLUMNS, str, None, "The outcome column; several as a,b.", also=tuple)
-    features: str | Sequence[str] | None = _option(
-        COLUMNS, str, None, "Input columns as a,b, if the model names none.", also=tuple
-    )
-    group_column: str | None = _option(COLUMNS, str, None, "Rows that share a value here stay together.")
-    time_column: str | None = _option(COLUMNS, str, None, "Test on the latest rows; resample blocks of time.")
-    weight_column: str | None = _option(COLUMNS, str, None, "Sample weights, for fitting and for the loss.")
-    true_values_column: str | Sequence[str] | None = _option(
-        COLUMNS, str, None, "f(x) or true probabilities; several as a,b.", also=tuple
-    )
-    id_column: str | None = _option(COLUMNS, str, None, "Recognise pinned rows by this column.")
-
-    decimal: str | None = _option(FILES, (".", ","), None, "The decimal mark, where a file leaves it open.")
-    date_format: str | None = _option(FILES, str, None, "How dates are written, such as %d/%m/%Y.")
-    encoding: str | None = _option(FILES, str, None, "The text encoding, if not Unicode, such as cp1252.")
-
-    params: Mapping[str, Any] | None = _option(MODEL, dict, None, "What if: NAME=VALUE or JSON. Tags no version.")
-    factory: str | Callable[..., Any] | None = _option(
-        MODEL, str, None, "module:function, from params to estimator.", also=Callable
-    )
-
-    reuse: bool = _option(LOGGING, bool, True, "Reuse a stored analysis of the same inputs.")
-    log_to_source_run: bool = _option(LOGGING, bool, False, "Also log the metrics to the model's training run.")
-
-    def __post_init__(self) -> None:
-        for option in fields(self):
-            value = _listed(option, getattr(self, option.name))
-            object.__setattr__(self, option.name, value)
-            if value is not None or option.default is not None:
-                _validate(option, value)
+class OptionGroup:
+    __pydantic_config__ = {"allow_inf_nan": False}  # noqa: RUF012
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any], *names: str) -> "Options":
-        known = [option.name for option in declared(*names)]
-        for name in given:
-            if name not in known:
-                raise BadInput(f"There is no option {name!r}. {nearest(name, known)}")
-        return cls(**given)
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """Takes this group's options from `given`, which may hold others."""
+        from pydantic import TypeAdapter, ValidationError
 
-    def of(self, *groups: str) -> dict[str, Any]:
-        return {option.name: getattr(self, option.name) for option in declared(*groups)}
-
-
-def declared(*names: str) -> list[Field[Any]]:
-    """The options that are named, or whose group is."""
-    return [option for option in fields(Options) if option.metadata["group"] in names or option.name in names]
+        values = {option.name: _reusable(given[option.name]) for option in fields(cls) if option.name in given}
+        try:
+            return TypeAdapter(cls).validate_python(values)
+        except ValidationError as error:
+            raise BadInput(_explain(error.errors()[0])) from None
 
 
-def _listed(option: Field[Any], value: Any) -> Any:
-    """Several values come as an array, an index or a generator, and are read more than once."""
-    kind, also = option.metadata["kind"], option.metadata.get("also")
-    if kind is list and isinstance(value, str | None):
-        return () if value is None else (value,)
-    takes_several = kind is list or also in (tuple, object)
-    in_order = isinstance(value, Iterable) and not isinstance(value, str | set | frozenset)
-    return tuple(value) if takes_several and in_order else value
+@dataclass(frozen=True, kw_only=True)
+class EstimateOptions(OptionGroup):
+    loss: LossName = _option("squared", "The loss to decompose; squared is Brier for classifiers.")
+    resampler: ResamplerName | object = _option("disjoint", "How other training sets are imitated.")
+    n_resamples: int | None = _option(
+        None, "Splits for disjoint (default: until precise), else resamples.", ge=2, le=MAX_RESAMPLES
+    )
+    precision: float = _option(0.025, "Stop at this resampling error, as a share of the loss.", ge=0.001, le=1)
+    time_budget: float | None = _option(None, "Seconds after which no new refits are planned.", gt=0)
+    seed: int = _option(0, "Seeds the hold-out, the resamples and the refits.", ge=0)
+
+    def __post_init__(self) -> None:
+        names = get_args(ResamplerName)
+        if isinstance(self.resampler, str) and self.resampler not in names:
+            raise BadInput(f"There is no resampler {self.resampler!r}. {nearest(self.resampler, names)}")
 
 
-def _validate(option: Field[Any], value: Any) -> None:
-    rules, kind = option.metadata, option.metadata["kind"]
-    if kind is None or (not isinstance(value, str | None) and isinstance(value, rules.get("also", ()))):
-        return
-    if isinstance(kind, tuple):
-        if not isinstance(value, str) or value not in kind:
-            raise BadInput(f"{option.name} cannot be {value!r:.60}. {nearest(value, kind)}")
-        return
-    accepted, words = KINDS[kind]
-    if not isinstance(value, accepted) or (kind is float and not math.isfinite(value)):
-        words += " or a list" * (rules.get("also") is tuple)
-        raise BadInput(f"{option.name} must be {words}, not {value!r:.60}.")
-    limits = {"least": "at least", "most": "at most", "above": "above", "below": "below"}
-    holds = {"least": float.__ge__, "most": float.__le__, "above": float.__gt__, "below": float.__lt__}
-    for limit, words in limits.items():
-        if limit in rules and not holds[limit](float(value), float(rules[limit])):
-            raise BadInput(f"{option.name} must be {words} {rules[limit]:,}, not {value}.")
+@dataclass(frozen=True, kw_only=True)
+class AdviceOptions(OptionGroup):
+    noise_variance: float | None = _option(None, "The noise, if known: replaces the floor.", ge=0)
+    target_loss: float | None = _option(None, "A loss at or under this is good enough.", ge=0)
+    remedy_fits: int | None = _option(None, "Fits to spend on trying remedies; 0 for none.", ge=0)
 
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions(OptionGroup):
+    slices: tuple[Any, ...] | str | None = _option((), "Break the terms down by this column. Repeatable.")
+
+    @property
+    def slice_names(self) -> tuple[Any, ...]:
+        return (self.slices,) if isinstance(self.slices, str) else self.slices or ()
 
 
-def takes(*names: str, rows: Sequence[str] = ()) -> Callable[[Function], Function]:
-    """Spell out a function's `**options` in its signature and docstring, for `help()` and editors."""
+@dataclass(frozen=True, kw_only=True)
+class ComputeOptions(OptionGroup):
+    workers: int | None = _option(None, "1 fits one at a time, more use Ray (default: the faster).", ge=1)
+    ray_address: str | None = _option(None, "Join this Ray cluster (default: RAY_ADDRESS).")
+    fit_timeout: float | None = _option(None, "Seconds that one refit may take.", gt=0)
+    cpus_per_fit: int = _option(1, "CPUs for each refit on Ray.", ge=1)
+    gpus_per_fit: float = _option(0, "GPUs for each refit. Uses Ray.", ge=0)
+    progress: bool | None = _option(None, "Show progress (default: on a terminal).")
 
-    def document(function: Function) -> Function:
-        signature = inspect.signature(function)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        defaults = dict.fromkeys(rows) | {option.name: option.default for option in declared(*names)}
-        added = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=d) for name, d in defaults.items()]
-        function.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
-        lines = "".join(f"\n    {o.name}: {o.metadata['help']}" for o in declared(*names))
-        function.__doc__ = f"{inspect.getdoc(function)}\n\nOptions:{lines}"
-        return function
 
-    return document
+@dataclass(frozen=True, kw_only=True)
+class HoldOutOptions(OptionGroup):
+    test_size: float = _option(0.3, "Share of the rows to hold out.", gt=0, lt=1)
+    seed: int = _option(0, "Seeds the hold-out, the resamples and the refits.", ge=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(HoldOutOptions):
+    target: str | tuple[Any, ...] | None = _option(None, "The outcome column; several as a,b.")
+    features: str | tuple[Any, ...] | None = _option(None, "Input columns as a,b, if the model names none.")
+    group_column: str | None = _option(None, "Rows that share a value here stay together.")
+    time_column: str | None = _option(None, "Test on the latest rows; resample blocks of time.")
+    weight_column: str | None = _option(None, "Sample weights, for fitting and for the loss.")
+    true_values_column: str | tuple[Any, ...] | None = _option(None, "f(x) or true probabilities; several as a,b.")
+    id_column: str | None = _option(None, "Recognise pinned rows by this column.")
+    decimal: Literal[".", ","] | None = _option(None, "The decimal mark, where a file leaves it open.")
+    date_format: str | None = _option(None, "How dates are written, such as %d/%m/%Y.")
+    encoding: str | None = _option(None, "The text encoding, if not Unicode, such as cp1252.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(OptionGroup):
+    params: Mapping[str, Any] | None = _option(None, "What if: NAME=VALUE or JSON. Tags no version.")
+    factory: str | Callable[..., Any] | None = _option(None, "module:function, from params to estimator.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggingOptions(OptionGroup):
+    reuse: bool = _option(True, "Reuse a stored analysis of the same inputs.", strict=True)
+    log_to_source_run: bool = _option(False, "Also log the metrics to the model's training run.", strict=True)
+
+
+@dataclass(frozen=True)
+class Options:
+    """All the groups of one command. Only `steps` sees them together."""
+
+    estimate: EstimateOptions
+    advice: AdviceOptions
+    report: ReportOptions
+    compute: ComputeOptions
+    table: TableOptions
+    model: ModelOptions
+    logging: LoggingOptions
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        return cls(*(group.parse(given) for group in GROUPS))
+
+
+GROUPS: list[Any] = [group.type for group in fields(Options)]
+DECLARED = {option.name: option for group in GROUPS for option in fields(group)}
+
+
+def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for name in given:
+        if name not in known:
+            raise BadInput(f"There is no option {name!r}. {nearest(name, known)}")
+
+
+def _reusable(value: Any) -> Any:
+    """Several values may come as an array, an index or a generator, and are read more than once."""
+    if isinstance(value, set | frozenset):
+        raise BadInput(f"A set has no order: {value!r:.60}. Give text or a list.")
+    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
+        return tuple(value)
+    return value
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    if isinstance(own := error.get("ctx", {}).get("error"), BadInput):
+        return str(own)
+    return f"{error['loc'][0]} cannot be {error['input']!r:.60}. {error['msg'].replace('Input', 'It', 1)}."

@@ -18,8 +18,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 
 from bv_mlflow import Policy
 from bv_mlflow.compute.pool import Pool
-from bv_mlflow.data.problem import Problem
 from bv_mlflow.data.sample import Sample
+from bv_mlflow.data.train_test import TrainTest
 from bv_mlflow.diagnosis.checks import Registered
 from bv_mlflow.diagnosis.examine import examine
 from bv_mlflow.diagnosis.job import Job
@@ -79,7 +79,7 @@ def trial(champion, candidate, world, seed):
     warnings.simplefilter("ignore")
     rng = np.random.default_rng(seed)
     train, test = (Sample(*world.train(rows, rng)) for rows in (ROWS, TEST_ROWS))
-    problem = Problem(train, test, is_classifier(champion))
+    problem = TrainTest(train, test, is_classifier(champion))
     # Neither the floor nor the remedies enter the default policy.
     options = Options(seed=seed, workers=1, remedy_fits=0, noise_variance=0)
 

@@ -19,7 +19,7 @@ from sklearn import get_config
 from ..errors import BadInput, CouldNotFinish, RefitFailed
 from ..models import fit
 from ..models.fit import Data, Fit, Refit
-from ..options import Options
+from ..options import ComputeOptions
 
 ATTEMPTS = 3
 LOOK_AHEAD = 4
@@ -35,7 +35,7 @@ class Batch:
 
 
 class RayRunner:
-    def __init__(self, options: Options, head_answers: Callable[[], bool]) -> None:
+    def __init__(self, options: ComputeOptions, head_answers: Callable[[], bool]) -> None:
         self._options, self._head_answers = options, head_answers
         self._stored: dict[int, tuple[object, Any]] = {}
         resources = {"num_cpus": options.cpus_per_fit, "num_gpus": options.gpus_per_fit}

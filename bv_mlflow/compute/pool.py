@@ -12,13 +12,13 @@ import psutil
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from ..data.problem import COPIES_PER_FIT
 from ..data.sample import size_in_bytes
+from ..data.train_test import COPIES_PER_FIT
 from ..errors import RefitFailed, redact
 from ..models import fit
 from ..models.estimators import no_autolog
 from ..models.fit import Data, Fit, Refit
-from ..options import Options
+from ..options import ComputeOptions
 from .cache import Cache
 from .progress import Progress
 from .ray_session import RaySession, caller_started_ray
@@ -40,7 +40,8 @@ log = logging.getLogger(__name__)
 class Pool:
     """Starts in this process, and moves to Ray if told to, or once the work ahead is seen to be worth it."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ComputeOptions, time_budget: float | None) -> None:
+        self._time_budget = time_budget
         self.cache: Cache | None = None
         self.progress = Progress(options.progress)
         self._options, self._cores = options, cpu_count()
@@ -68,7 +69,7 @@ class Pool:
         self._undo.close()
 
     def start_clock(self) -> None:
-        self._deadline = time.monotonic() + (self._options.time_budget or float("inf"))
+        self._deadline = time.monotonic() + (self._time_budget or float("inf"))
 
     @property
     def out_of_time(self) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import BadInput, nearest
-from ..options import Options
-from .problem import Problem
+from ..options import HoldOutOptions
 from .sample import Sample, apart_from, held_out_rows
+from .train_test import TrainTest
 
 PER_ROW = {
     "weights": ("sample_weight", "sample_weight_test"),
@@ -18,7 +18,7 @@ PER_ROW = {
 }
 
 
-def problem_from(X: Any, y: Any, given: Mapping[str, Any], classify: bool, options: Options) -> Problem:
+def train_test_from(X: Any, y: Any, given: Mapping[str, Any], classify: bool, options: HoldOutOptions) -> TrainTest:
     """`given` holds X_test, y_test, true_values, and the arguments in PER_ROW."""
     X_test, y_test, held = given["X_test"], given["y_test"], None
     per_row = {name: given[train] for name, (train, _) in PER_ROW.items()}
@@ -42,7 +42,7 @@ def problem_from(X: Any, y: Any, given: Mapping[str, Any], classify: bool, optio
         test, keep = _sample("test", X_test, per_row, like=train.X), np.ones(len(train), bool)
 
     apart = keep & apart_from(test, train)
-    problem = Problem(train if apart.all() else train.take(np.flatnonzero(apart)), test, classify, held)
+    problem = TrainTest(train if apart.all() else train.take(np.flatnonzero(apart)), test, classify, held)
     if dropped := int(keep.sum() - apart.sum()):
         problem.notes.append(
             f"{dropped:,} training rows were left out: they are in a test group, or not before the test rows."

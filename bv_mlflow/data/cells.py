@@ -11,7 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from ..errors import BadInput
 from ..models.schema import Column
-from ..options import Options
+from ..options import TableOptions
 from .files import Table
 from .names import fold
 
@@ -31,7 +31,7 @@ LOOKS_NUMERIC = r"[-+−]?(\d[\d.,' " + "\xa0\u202f" + r"]*|[.,]\d+)([eE][-+]?\d
 THOUSANDS = r"[-+−]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
 
 
-def conform(table: Table, columns: Sequence[Column], options: Options, strict: bool = True) -> pd.DataFrame:
+def conform(table: Table, columns: Sequence[Column], options: TableOptions, strict: bool = True) -> pd.DataFrame:
     """`strict` is for columns that a model takes: where nothing says otherwise, mostly numbers means all numbers."""
     reader = _Reader(table, options, strict)
     kinds = {column.name: reader.kind(column) for column in columns}
@@ -60,10 +60,10 @@ def _filled(cells: pd.Series) -> pd.Series:
 
 
 class _Reader:
-    def __init__(self, table: Table, options: Options, strict: bool) -> None:
+    def __init__(self, table: Table, options: TableOptions, strict: bool) -> None:
         self._table, self._options, self._strict = table, options, strict
         self.number_columns: list[str] = []
-        self._decimal = options.decimal
+        self._decimal: str | None = options.decimal
 
     def kind(self, column: Column) -> str | None:
         cells = _plain(self._table.frame[column.name])

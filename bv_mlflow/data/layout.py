@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..errors import BadInput, listing, nearest
 from ..models.schema import Column, Schema
-from ..options import Options
+from ..options import TableOptions
 from ..results.pin import Roles
 from .cells import conform
 from .files import Table
@@ -19,7 +19,7 @@ from .sample import Sample
 PINNED_ROLES = ("target", "group_column", "time_column", "weight_column", "true_values_column")
 
 
-def given_roles(options: Options, pinned: Roles | None, headers: Sequence[str] = ()) -> Roles:
+def given_roles(options: TableOptions, pinned: Roles | None, headers: Sequence[str] = ()) -> Roles:
     given = {role: as_names(getattr(options, role), headers) for role in Roles.model_fields}
     for role, names in given.items():
         if len(names) > 1 and role not in ("target", "true_values_column"):
@@ -56,14 +56,15 @@ class Layout:
         return list(dict.fromkeys([*(c.name for c in self.features), *self.roles.names(*PINNED_ROLES[:-1])]))
 
     def typed(
-        self, table: Table, options: Options, test: bool, like: pd.DataFrame | None = None
+        self, table: Table, options: TableOptions, test: bool, like: pd.DataFrame | None = None
     ) -> tuple[pd.DataFrame, Table]:
         """The columns that have a part, as the first model to take each expects it, and the table with those names.
 
         Where the model does not say, a column is text if it is in `like`: part of a column may look like numbers.
         """
         schema, roles = self.schemas[0], self.roles
-        taken = {name: Column(name, "number") for name in roles.names("weight_column", *["true_values_column"] * test)}
+        numbers = roles.names("weight_column", "true_values_column") if test else roles.weight_column
+        taken = {name: Column(name, "number") for name in numbers}
         if schema.classify is not None:
             taken |= {column.name: column for column in self.features}
             taken |= {name: _target(name, schema) for name in roles.target if schema.classes or not schema.classify}
@@ -78,7 +79,7 @@ class Layout:
         self._check_target(frame, table.source)
         return frame, table
 
-    def sample(self, side: str, frame: pd.DataFrame, X: Any, options: Options) -> Sample:
+    def sample(self, side: str, frame: pd.DataFrame, X: Any, options: TableOptions) -> Sample:
         def values(role: str) -> pd.DataFrame | None:
             names = getattr(self.roles, role)
             return frame[names] if names and names[0] in frame else None
@@ -130,7 +131,7 @@ def renamed(table: Table, names: Sequence[str]) -> Table:
 
 
 def lay_out(
-    table: Table, schemas: Sequence[Schema], options: Options, pinned: Roles | None, pinned_order: Sequence[str]
+    table: Table, schemas: Sequence[Schema], options: TableOptions, pinned: Roles | None, pinned_order: Sequence[str]
 ) -> Layout:
     headers = [header for header in table.headers if not is_index(header)]
     roles, target_from = given_roles(options, pinned, headers), "given" if options.target else "pinned"
@@ -182,7 +183,7 @@ def _with_names(schema: Schema, spare: Sequence[str], pinned_order: Sequence[str
     return schema
 
 
-def model_input(frame: pd.DataFrame, schema: Schema, layout: Layout, options: Options) -> Any:
+def model_input(frame: pd.DataFrame, schema: Schema, layout: Layout, options: TableOptions) -> Any:
     """The features in the form, order and types that this model takes."""
     X = frame[[column.name for column in schema.columns]]
     if differing := [column for column in schema.columns if column not in layout.features]:

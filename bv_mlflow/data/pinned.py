@@ -8,16 +8,16 @@ from ..errors import BadInput
 from ..results.pin import PinInfo
 from .keys import first_copies, overlap, row_keys, without_each_column
 
-WITNESSES = 200
+CONTROLS = 200
 
 
 def pinned_rows_in(
-    info: PinInfo, data: pd.DataFrame, test: pd.DataFrame, witnesses: pd.DataFrame
+    info: PinInfo, data: pd.DataFrame, test: pd.DataFrame, controls: pd.DataFrame
 ) -> tuple[NDArray[np.bool_], str]:
     """Which rows of the data are the pinned ones, and a note. All three tables have the same columns."""
     keys, wanted = row_keys(data), row_keys(test)
     copies, nothing = first_copies(keys, wanted), np.zeros(len(data), bool)
-    values_unchanged = 2 * np.isin(row_keys(witnesses), keys).sum() >= len(witnesses)
+    values_unchanged = 2 * np.isin(row_keys(controls), keys).sum() >= len(controls)
     if len(data) == info.n_remaining and values_unchanged and not overlap(wanted, keys)[1]:
         return nothing, ""
     if copies.sum() == len(test):

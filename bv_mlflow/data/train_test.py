@@ -24,7 +24,7 @@ COPIES_PER_FIT = 3
 """A fit's memory, as a multiple of its table: the resample, the model's own copy and its work space."""
 
 
-class Problem:
+class TrainTest:
     def __init__(self, train: Sample, test: Sample, classify: bool, held_out: Rows | None = None) -> None:
         self.train, self.test, self.classify = train, test, classify
         positions = pd.RangeIndex(len(test)) if held_out is None else pd.Index(held_out)
@@ -59,12 +59,13 @@ class Problem:
     def _check_shapes(self) -> None:
         train, test = self.train, self.test
         if len(train) < MIN_TRAINING_ROWS or len(test) < MIN_TEST_UNITS:
-            raise BadInput(
+            message = (
                 f"Too few rows: {len(train)} to train on and {len(test)} to test on. "
                 f"Give at least {MIN_TRAINING_ROWS} and {MIN_TEST_UNITS}."
-                + " Rows in a test group, or not before the test rows, are not trained on."
-                * (test.groups is not None or test.time is not None)
             )
+            if test.groups is not None or test.time is not None:
+                message += " Rows in a test group, or not before the test rows, are not trained on."
+            raise BadInput(message)
         if train.X.shape[1:] != test.X.shape[1:] or train.y.shape[1:] != test.y.shape[1:]:
             raise BadInput(
                 f"The training rows have features {train.X.shape} and targets {train.y.shape}, but the test rows "

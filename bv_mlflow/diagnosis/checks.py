@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.keys import overlap, sample_keys
-from ..data.problem import Problem
+from ..data.train_test import TrainTest
 from ..results.verdict import Check
 from ..stats.arrays import Array
 from ..stats.uncertain import Uncertain
@@ -46,7 +46,7 @@ def test_below_train(train: Uncertain, test: Uncertain, size_ratio: float, negli
     return _check("BV001", failed, detail, "Look for leakage, or test rows that are easier than the training rows.")
 
 
-def leaked_rows(problem: Problem) -> Check:
+def leaked_rows(problem: TrainTest) -> Check:
     found, too_many = overlap(*(sample_keys(sample.X, sample.y) for sample in (problem.test, problem.train)))
     detail = f"{found:,} of {len(problem.test):,} test rows are in the training data"
     detail += (
@@ -56,12 +56,12 @@ def leaked_rows(problem: Problem) -> Check:
 
 
 def against_refits(
-    registered: Registered, loss: Uncertain | None, refits: Uncertain, luck: float, negligible: float
+    registered: Registered, loss: Uncertain | None, refits: Uncertain, training_set_error: float, negligible: float
 ) -> list[Check]:
     if loss is None:
         return [_check(code, None, registered.why_missing) for code in ("BV003", "BV004")]
-    # The registered model is one more draw, with luck of its own.
-    low, high = (replace(loss, own=luck * refits.value) - refits).interval(CONFIDENCE)
+    # The registered model is one more draw, with a training-set error of its own.
+    low, high = (replace(loss, own=training_set_error * refits.value) - refits).interval(CONFIDENCE)
     detail = f"Its loss is {number(loss.value)}, and that of its refits {number(refits.value)}."
     worse = low > negligible and loss.value > FAR_WORSE * refits.value
     better = high < -negligible and loss.value < FAR_BETTER * refits.value

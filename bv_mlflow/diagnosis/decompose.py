@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..data.problem import Problem
+from ..data.train_test import TrainTest
 from ..errors import RefitFailed
 from ..models.fit import Fit, Recipe, Refit
 from ..results.decomposition import CurvePoint, Decomposition
@@ -92,8 +92,8 @@ def _disjoint(job: Job, recipe: Recipe, thinning: int, train_rows: Rows, rows_af
 def _learning_curve(evidence: Evidence, terms: Terms, n_rows: int) -> list[CurvePoint]:
     m = evidence.means
     points = [
-        ((1 - 1 / evidence.thinning) / 2, m.thin_loss, m.thin_miss - m.thin_variance, m.thin_variance),
-        (1 / 2, (m.loss_a + m.loss_b) / 2, m.half_miss - m.half_variance, m.half_variance),
+        ((1 - 1 / evidence.thinning) / 2, m.thin_loss, m.thin_error - m.thin_variance, m.thin_variance),
+        (1 / 2, (m.loss_a + m.loss_b) / 2, m.half_error - m.half_variance, m.half_variance),
         (1, terms.expected_loss.value, terms.bias_squared.value, terms.variance.value),
     ]
     return [
@@ -133,7 +133,7 @@ def _classic(job: Job, estimator: Any, name: str) -> Decomposition:
     )  # fmt: skip
 
 
-def _vote_error(problem: Problem, votes: Array) -> Array:
+def _vote_error(problem: TrainTest, votes: Array) -> Array:
     return problem.scoring("zero_one").loss.of(problem.observed, votes)
 
 

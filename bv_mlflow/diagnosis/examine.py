@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..data.problem import Problem
+from ..data.train_test import TrainTest
 from ..errors import BadInput, nearest
 from ..models.columns import as_frame
 from ..models.fit import take
+from ..options import AdviceOptions
 from ..results.decomposition import Decomposition
 from ..results.diagnosis import Diagnosis, UnstableRow
 from ..results.verdict import Verdict
@@ -31,11 +32,12 @@ NO_MODEL = Registered(None)
 def examine(
     asked: Job,
     estimator: Any,
+    options: AdviceOptions,
     slices: Mapping[str, pd.Series],
     registered: Registered = NO_MODEL,
     references: References | None = None,
 ) -> Diagnosis:
-    job, problem, options = asked.on_disjoint_splits(), asked.problem, asked.options
+    job, problem = asked.on_disjoint_splits(), asked.problem
     classic = None if asked.is_disjoint else decompose(asked, estimator)
     train_rows = job.some(len(problem.train), MAX_TRAIN_ROWS_SCORED)
     result, whole = on_disjoint_splits(
@@ -48,7 +50,7 @@ def examine(
         job.pool.progress.expect("Finding the noise floor", 12 * len(problem.train))
         references, findings = floor.measure_references(job)
     reference_fits = FITS_PER_LOOK * len(references.bounds if references else ())
-    noise = floor.noise_floor(job, result, references)
+    noise = floor.noise_floor(job, result, references, options.noise_variance)
 
     loss, blocks, terms = problem.scoring(job.options.loss).loss, problem.blocks, result.evidence.terms()
     per_row: dict[str, Any] = {
@@ -70,7 +72,7 @@ def examine(
     checked = [
         checks.test_below_train(train, test, len(train_rows) / len(problem.test), tiny),
         checks.leaked_rows(problem),
-        *checks.against_refits(registered, own, terms.expected_loss, result.evidence.luck(), tiny),
+        *checks.against_refits(registered, own, terms.expected_loss, result.evidence.training_set_error(), tiny),
     ]
     verdict, reason = judge(terms, noise.bias_above, constant, options.target_loss)
     if failed := [check for check in checked if check.state == "failed"]:
@@ -130,13 +132,13 @@ def _findings(asked: Job, result: Decomposition, verdict: Verdict) -> Iterator[s
         yield "The time budget ran out, so not every remedy was tried."
 
 
-def _constant(problem: Problem) -> Array:
+def _constant(problem: TrainTest) -> Array:
     """The training rows' mean outcome, or class frequencies, predicted everywhere."""
     mean = np.average(problem.targets(problem.train.y), axis=0, weights=problem.train.weights)
     return np.broadcast_to(mean, problem.observed.shape)
 
 
-def _unstable_rows(problem: Problem, result: Decomposition, columns: Sequence[str]) -> list[UnstableRow]:
+def _unstable_rows(problem: TrainTest, result: Decomposition, columns: Sequence[str]) -> list[UnstableRow]:
     per_case = result.per_case
     rows = np.argsort(-per_case["variance"].to_numpy(), kind="stable")[:UNSTABLE_ROWS]
     table = regions.named_features(take(problem.test.X, rows)) if columns else pd.DataFrame(index=rows)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.problem import Problem
+from ..data.train_test import TrainTest
 from ..errors import RefitFailed
 from ..models.learner_plans import learner_plans
 from ..models.learners import build_learner
@@ -33,7 +33,7 @@ class Floor:
     bias_above: Uncertain
 
 
-def learners(problem: Problem) -> dict[str, Any]:
+def learners(problem: TrainTest) -> dict[str, Any]:
     n_outputs = len(problem.widths) * max(max(problem.widths) - 1, 1)
     plans = learner_plans(problem.train.X, problem.classify, n_outputs)
     return {name: build_learner(plan) for name, plan in plans.items()}
@@ -62,9 +62,9 @@ def measure_references(job: Job) -> tuple[References, list[str]]:
     return References({name: max(blocks.average(bound), 0) for name, bound in per_row.items()}, best), notes
 
 
-def noise_floor(job: Job, result: Decomposition, references: References | None) -> Floor:
+def noise_floor(job: Job, result: Decomposition, references: References | None, known: float | None) -> Floor:
     assert result.evidence is not None
-    bias, known = result.evidence.terms().bias_squared, job.options.noise_variance
+    bias = result.evidence.terms().bias_squared
     if result.noise is not None:
         return Floor(result.noise, "true values", bias)
     if known is not None:

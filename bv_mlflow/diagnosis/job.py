@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..compute.pool import Pool
-from ..data.problem import Problem
+from ..data.train_test import TrainTest
 from ..errors import RefitFailed
 from ..models import estimators
 from ..models.fit import Fit, Recipe, Refit
-from ..options import Options
+from ..options import EstimateOptions
 from ..stats import disjoint
 from ..stats.arrays import Array, Rows
 from ..stats.disjoint import Split
@@ -28,8 +28,8 @@ NO_ROWS = np.zeros(0, np.intp)
 class Job:
     """One problem, with how to measure it and where."""
 
-    problem: Problem
-    options: Options
+    problem: TrainTest
+    options: EstimateOptions
     pool: Pool
 
     def rng(self, *stream: int) -> np.random.Generator:

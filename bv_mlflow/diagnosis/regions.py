@@ -76,7 +76,7 @@ def _profiles(cuts: Mapping[str, tuple[Rows, list[str]]], per_case: pd.DataFrame
     n_tests = len(TERMS) * sum(len(labels) for _, labels in cuts.values())
 
     def region(inside: Array, label: str) -> Region:
-        share = max(blocks.average(inside), 1e-300)
+        share = blocks.average(inside) or 1  # a region whose rows all weigh 0 has terms of 0
         means = {term: blocks.average(inside * values) / share for term, values in terms.items()}
 
         def stands_out(term: str) -> bool:

@@ -132,7 +132,7 @@ def _measure(job: Job, trials: Sequence[Candidate], evidence: Evidence, negligib
 def _effect(trial: Candidate, before: Evidence, after: Evidence, negligible: float) -> dict[str, Any]:
     loss = after.terms().expected_loss.change_from(before.terms().expected_loss, negligible)
     (old_variance, old_bias), (variance, bias) = (
-        (m.half_variance, max(m.half_miss - m.half_variance, 0)) for m in (before.means, after.means)
+        (m.half_variance, max(m.half_error - m.half_variance, 0)) for m in (before.means, after.means)
     )
     low, high = loss.interval()
     effect: dict[str, Any] = {

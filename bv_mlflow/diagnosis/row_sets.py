@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..data.problem import Problem
 from ..data.sample import Sample
+from ..data.train_test import TrainTest
 from ..errors import BadInput
-from ..options import MAX_RESAMPLES, Options
+from ..options import MAX_RESAMPLES, EstimateOptions
 from ..stats.arrays import Rows
 from ..stats.resamplers import RESAMPLERS
 
@@ -31,7 +31,7 @@ class RowSets:
     notes: Sequence[str]
 
 
-def row_sets(problem: Problem, options: Options, rng: np.random.Generator) -> RowSets:
+def row_sets(problem: TrainTest, options: EstimateOptions, rng: np.random.Generator) -> RowSets:
     resampler, train = options.resampler, problem.train
     if isinstance(resampler, str):
         return _named(problem, resampler, options.n_resamples, rng)
@@ -53,7 +53,7 @@ def _split(splitter: Any, train: Sample, rng: np.random.Generator) -> list[Rows]
         raise BadInput(f"The splitter cannot split these rows: {error}") from error
 
 
-def _named(problem: Problem, name: str, count: int | None, rng: np.random.Generator) -> RowSets:
+def _named(problem: TrainTest, name: str, count: int | None, rng: np.random.Generator) -> RowSets:
     units, notes = problem.units, [OVERLAP]
     if name == "disjoint":
         name = "bootstrap"
@@ -79,7 +79,7 @@ def _given(name: str, given: Sequence[Any], n_rows: int) -> RowSets:
             raise BadInput(f"Resample {number} must be an array of training row positions, from 0 to {n_rows - 1}.")
     total = sum(map(len, sets))
     overlap = total > n_rows or len(np.unique(np.concatenate(sets))) < total
-    return RowSets(name, sets, len(sets), total, [OVERLAP] * overlap)
+    return RowSets(name, sets, len(sets), total, [OVERLAP] if overlap else [])
 
 
 def _check_count(count: int) -> None:

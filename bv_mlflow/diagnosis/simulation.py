@@ -10,11 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from ..compute.pool import Pool
-from ..data.problem import MAX_ROWS, Problem
 from ..data.sample import Sample
+from ..data.train_test import MAX_ROWS, TrainTest
 from ..errors import BadInput
 from ..models.estimators import is_classifier
-from ..options import Options
+from ..options import EstimateOptions
 from ..results.decomposition import Decomposition
 from .decompose import decompose
 from .job import Job
@@ -23,7 +23,13 @@ SETS_COMPARED = 20
 
 
 def simulate(
-    estimator: Any, draw: Callable[..., Any], n_train: int, n_test: int, n_sets: int, options: Options, pool: Pool
+    estimator: Any,
+    draw: Callable[..., Any],
+    n_train: int,
+    n_test: int,
+    n_sets: int,
+    options: EstimateOptions,
+    pool: Pool,
 ) -> Decomposition:
     if n_sets < 2 or n_train < 1 or n_sets * n_train > MAX_ROWS:
         raise BadInput(f"Ask for at least 2 training sets of at least 1 row, and {MAX_ROWS:,} rows in all at most.")
@@ -39,8 +45,8 @@ def simulate(
     if all(joblib.hash(drawn) == first for drawn in sets[1:SETS_COMPARED]):
         raise BadInput("draw(rows, rng) gives the same rows every time, which shows no variance. Draw them from rng.")
     train = Sample(_stack([s.X for s in sets]), np.concatenate([s.y for s in sets]))
-    problem = Problem(train, sample("test", n_test, 0), is_classifier(estimator))
-    rows = list(np.arange(len(train)).reshape(n_sets, n_train))
+    problem = TrainTest(train, sample("test", n_test, 0), is_classifier(estimator))
+    rows = tuple(np.arange(len(train)).reshape(n_sets, n_train))
     result = decompose(Job(problem, replace(options, resampler=rows), pool), estimator)
     return result.model_copy(update={"resampler": "fresh training sets", "n_train": n_train})
 

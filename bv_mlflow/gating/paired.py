@@ -38,7 +38,7 @@ class Side:
         if name == "registered_loss":
             # The weights are one draw of a seed, and two equally good models differ by that much.
             loss, evidence = self.mean(name), self.diagnosis.basis.evidence
-            return replace(loss, own=evidence.seed_luck()) if loss and evidence else None
+            return replace(loss, own=evidence.seed_error()) if loss and evidence else None
         value = self.diagnosis.metrics.get(f"bv/{name}")
         return None if value is None else Uncertain(value)
 

@@ -46,5 +46,5 @@ class PinInfo(Record):
 class Pin:
     info: PinInfo
     rows: pd.DataFrame
-    witnesses: pd.DataFrame
+    controls: pd.DataFrame
     """Some of the rows that were left. Finding them in a file shows that its values are as they were."""

@@ -49,19 +49,19 @@ class Tally:
         loss = self._scoring.loss
         centre = loss.unlink(self._linked / self.count)
         variance = 1 - centre.max(2).mean(1) if isinstance(loss, ZeroOne) else self._spread / (self.count - 1)
-        return PerCase(self._loss / self.count, loss.of(self._scoring.aim, centre), variance, centre)
+        return PerCase(self._loss / self.count, loss.of(self._scoring.truth, centre), variance, centre)
 
     def terms(self, per_case: PerCase) -> Terms:
-        """The errors cover the test rows, the luck of a training set and the number of refits, not the overlap."""
+        """The errors cover the test rows, the draw of a training set and the number of refits, not the overlap."""
         loss, bias, variance = map(self._scoring.blocks.mean, per_case[:3])
-        luck = float(np.std(self._losses, ddof=1))
+        training_set_error = float(np.std(self._losses, ddof=1))
         distances = self.spread_of_neighbours()
-        chance = distances.std() / distances.mean() if len(distances) > 1 and distances.any() else np.sqrt(2)
-        variance = Uncertain(variance.value, variance.shared, variance.value * chance / np.sqrt(self.count - 1))
+        variation = distances.std() / distances.mean() if len(distances) > 1 and distances.any() else np.sqrt(2)
+        variance = Uncertain(variance.value, variance.shared, variance.value * variation / np.sqrt(self.count - 1))
         share = variance / loss if loss.value > 0 else Uncertain(0.0)
         return Terms(
-            Uncertain(loss.value, loss.shared, luck, loss.blocks),
-            Uncertain(bias.value, bias.shared, float(np.hypot(luck, variance.own)), loss.blocks),
+            Uncertain(loss.value, loss.shared, training_set_error, loss.blocks),
+            Uncertain(bias.value, bias.shared, float(np.hypot(training_set_error, variance.own)), loss.blocks),
             variance,
             share,
         )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from . import classic
-from .arrays import Array, Rows
+from .arrays import Array, Rows, divide
 from .losses import Squared
 from .terms import PerCase, Scoring, Terms
 from .uncertain import Uncertain, block_errors
@@ -25,6 +25,10 @@ LEAST_LOSS_RATIO = 0.8
 """A steeper fall in loss comes from half-size fits that blow up, and says nothing about the share."""
 STEP_LIMIT = 2
 """Twice the rows at best halve the variance of an average, so the share may move by this factor at most."""
+UNITS_PER_SPLIT = 2400
+"""On fewer units than this, two splits often agree by chance, so more are made before the precision is trusted."""
+STEP_ERROR, STEP_ERROR_PER_UNIT, STEP_ERROR_IF_CUT_SHORT = 0.11, 2.2, 0.3
+"""The relative error of the variance that is due to the step to full size. Calibrated on benchmarks/truth."""
 
 
 class Split(NamedTuple, Generic[T]):
@@ -39,16 +43,19 @@ class Split(NamedTuple, Generic[T]):
 
 
 class Measures(NamedTuple, Generic[T]):
-    """What one split shows. `miss` is the loss against the true values, where they are known."""
+    """What one split shows. A loss is against the outcomes, and an error against the true values if they are known.
+
+    Sensitivity is how far a fit moves when it is thinned.
+    """
 
     loss: T
-    miss: T
+    error: T
     loss_a: T
     loss_b: T
-    half_miss: T
+    half_error: T
     half_variance: T
     thin_loss: T
-    thin_miss: T
+    thin_error: T
     thin_variance: T
     sensitivity: T
     half_sensitivity: T
@@ -66,8 +73,22 @@ def plan(units: Units, thinning: int, rng: Generator) -> Split[Rows]:
 
 
 def fewest_splits(n_units: int, loss: str) -> int:
-    """Two splits can agree by luck, and on little data they often do. Log loss needs many fits for its centre."""
-    return int(np.clip(np.ceil(2400 / n_units), 4 if loss == "log" else 2, 10))
+    least = 4 if loss == "log" else 2  # the centre of the log loss needs many fits
+    return int(np.clip(np.ceil(UNITS_PER_SPLIT / n_units), least, 10))
+
+
+def variance_at_full_size(m: Measures[Array], thinning: int) -> Array:
+    """The variance's share of the loss is exact at half size, and moves as the sensitivity's share does."""
+    half_loss = (m.loss_a + m.loss_b) / 2
+    half_share = np.minimum(divide(m.half_variance, half_loss), 1)
+
+    loss_ratio = np.clip(divide(m.loss, half_loss, if_zero=1), LEAST_LOSS_RATIO, 1)
+    sensitivity_ratio = divide(m.sensitivity, m.half_sensitivity, if_zero=np.inf)
+    step = np.clip((sensitivity_ratio / loss_ratio) ** TRUST, 1 / STEP_LIMIT, STEP_LIMIT)
+
+    share = np.minimum(half_share * step, 1)
+    efron_stein_bound = 2 * (thinning - 1) * m.sensitivity
+    return np.minimum(share * m.loss, efron_stein_bound)
 
 
 @dataclass(frozen=True)
@@ -93,73 +114,80 @@ class Evidence:
         return replace(self, parts=self.parts[:n_splits])
 
     def terms(self) -> Terms:
-        values = self._carry(np.array(self.means)[None])[0]
-        errors = np.concatenate([self._test_errors(), self._resampling_errors(), self._luck_errors(values)])
-        step = self._step_error(values)
-        own = [0, step, step, step / max(values[0], 1e-300)]
+        values = self._terms_from(np.array(self.means))
+        loss, _, variance, share = values
+
+        from_training_set = np.outer(self._training_set_errors(), [loss, loss - variance, variance, 0])
+        shared = np.concatenate([self._test_set_errors(), self._resampling_errors(), from_training_set])
+
+        step_error = self._relative_step_error(share)
+        own = [0, step_error * variance, step_error * variance, step_error * share]
+
         blocks = int(np.count_nonzero(self.shares))
-        return Terms(*(Uncertain(float(v), e, o, blocks) for v, e, o in zip(values, errors.T, own, strict=True)))
+        return Terms(*(Uncertain(float(values[at]), shared[:, at], float(own[at]), blocks) for at in range(len(own))))
 
     def resampling_error(self) -> float:
         """The standard error that more splits would remove from the variance, as a share of the loss."""
-        return float(np.linalg.norm(self._resampling_errors()[:, 3]))
+        return float(np.linalg.norm(self._resampling_errors()[:, Terms._fields.index("variance_share")]))
 
-    def luck(self) -> float:
-        """How much the loss of one fit varies with its training set and seed, relative to the loss."""
-        return float(np.linalg.norm(self._luck()))
+    def training_set_error(self) -> float:
+        """The standard deviation of one fit's loss over training sets and seeds, relative to the loss."""
+        return float(np.linalg.norm(self._training_set_errors()))
 
-    def seed_luck(self) -> float:
-        """How much the loss of a fit on all the rows varies with its seed alone, beyond what the test rows cause."""
-        losses = Measures(*self.parts.swapaxes(0, 1)).loss
-        gaps = losses - losses.mean(0)
-        excess = np.sum(gaps.sum(1) ** 2) - np.sum(block_errors(gaps, self.shares) ** 2)
-        return float(np.sqrt(max(excess, 0) / max(self.n_splits - 1, 1)))
+    def seed_error(self) -> float:
+        """The standard deviation of a full-size fit's loss over seeds alone, beyond what the test rows cause."""
+        losses = self._by_block.loss
+        deviations = losses - losses.mean(axis=0)
+        total = np.sum(deviations.sum(axis=1) ** 2)
+        from_test_rows = np.sum(block_errors(deviations, self.shares) ** 2)
+        return float(np.sqrt(max(total - from_test_rows, 0) / max(self.n_splits - 1, 1)))
 
-    def _carry(self, measures: Array) -> Array:
-        """Rows of measures to rows of (loss, bias², variance, variance share) at full size."""
-        m = Measures(*np.maximum(measures, 1e-300).T)
-        half_loss = (m.loss_a + m.loss_b) / 2
-        half_share = m.half_variance / np.maximum(half_loss, m.half_variance)
-        loss_ratio = np.clip(m.loss / half_loss, LEAST_LOSS_RATIO, 1)
-        step = np.clip((m.sensitivity / m.half_sensitivity / loss_ratio) ** TRUST, 1 / STEP_LIMIT, STEP_LIMIT)
-        efron_stein_bound = 2 * (self.thinning - 1) * m.sensitivity
-        variance = np.minimum(np.minimum(half_share * step, 1) * m.loss, efron_stein_bound)
-        terms = np.stack([m.loss, m.miss - variance, variance, variance / m.loss], axis=1)
-        terms[:, 3] *= m.loss > 1e-290
-        return np.where(terms > 1e-290, terms, 0)
+    @property
+    def _by_block(self) -> Measures[Array]:
+        """Each measure, with the shape (splits, test blocks)."""
+        return Measures(*self.parts.swapaxes(0, 1))
 
-    def _moved_by(self, errors: Array) -> Array:
+    def _terms_from(self, measures: Array) -> Array:
+        """From measures to the four terms at full size, each along the last axis."""
+        m = Measures(*measures.T)
+        variance = variance_at_full_size(m, self.thinning)
+        bias_squared = np.maximum(m.error - variance, 0)
+        return np.stack([m.loss, bias_squared, variance, divide(variance, m.loss)], axis=-1)
+
+    def _propagate(self, errors: Array) -> Array:
         """The delta method, by central differences over each error's own size, so that it sees past the clips."""
         means = np.array(self.means)
-        ratios = np.exp(errors / np.maximum(means, 1e-300))
-        return (self._carry(means * ratios) - self._carry(means / ratios)) / 2
+        factors = np.exp(divide(errors, means))
+        return (self._terms_from(means * factors) - self._terms_from(means / factors)) / 2
 
-    def _test_errors(self) -> Array:
-        return self._moved_by(block_errors(self.parts.mean(0), self.shares).T)
+    def _test_set_errors(self) -> Array:
+        return self._propagate(block_errors(self.parts.mean(axis=0), self.shares).T)
 
     def _resampling_errors(self) -> Array:
-        totals, n = self.parts.sum(2), self.n_splits
-        return self._moved_by((totals - totals.mean(0)) / np.sqrt(n * max(n - 1, 1)))
+        totals, n = self.parts.sum(axis=2), self.n_splits
+        return self._propagate((totals - totals.mean(axis=0)) / np.sqrt(n * max(n - 1, 1)))
 
-    def _luck(self) -> Array:
+    def _training_set_errors(self) -> Array:
         """Disjoint halves are two independent training sets, so the gap between their losses shows it."""
-        m = Measures(*self.parts.swapaxes(0, 1))
-        both = np.maximum((m.loss_a + m.loss_b).sum(1, keepdims=True), 1e-300)
-        gaps = (m.loss_a - m.loss_b) / both
+        m = self._by_block
+        both = (m.loss_a + m.loss_b).sum(axis=1, keepdims=True)
+        gaps_by_block = divide(m.loss_a - m.loss_b, both)
+        gaps = gaps_by_block.sum(axis=1)
+
         # The part of the gap that the test rows cause is already counted with them.
-        by_test_rows = np.sum(block_errors(gaps, self.shares) ** 2) / max(np.sum(gaps.sum(1) ** 2), 1e-300)
-        shrinks = min(2 * m.loss.sum() / both.sum(), 1)  # with the loss itself, from half the rows to all
-        return gaps.sum(1) * shrinks * np.sqrt(max(1 - by_test_rows, 0) / self.n_splits)
+        from_test_rows = divide(np.sum(block_errors(gaps_by_block, self.shares) ** 2), np.sum(gaps**2))
+        from_training_set = np.maximum(1 - from_test_rows, 0)
 
-    def _luck_errors(self, values: Array) -> Array:
-        loss, _, variance, _ = values
-        return np.outer(self._luck(), [loss, loss - variance, variance, 0])
+        # From half the rows to all of them, the gap shrinks with the loss itself.
+        shrinkage = np.minimum(divide(2 * m.loss.sum(), both.sum()), 1)
+        return gaps * shrinkage * np.sqrt(from_training_set / self.n_splits)
 
-    def _step_error(self, values: Array) -> float:
-        """What the variance is off by, however many splits are made. Calibrated on benchmarks/truth."""
-        _, _, variance, share = values
-        relative = np.hypot(0.11, 2.2 / np.sqrt(self.n_units)) * (1 - share / 2)
-        return float(variance * np.hypot(relative, 0.3 * self.cut_short / np.sqrt(self.n_splits)))
+    def _relative_step_error(self, variance_share: float) -> float:
+        """What the variance is off by, however many splits are made."""
+        error = np.hypot(STEP_ERROR, STEP_ERROR_PER_UNIT / np.sqrt(self.n_units)) * (1 - variance_share / 2)
+        if self.cut_short:
+            error = np.hypot(error, STEP_ERROR_IF_CUT_SHORT / np.sqrt(self.n_splits))
+        return float(error)
 
 
 class Tally:
@@ -174,16 +202,16 @@ class Tally:
         self._halves = None if isinstance(scoring.loss, Squared) else classic.Tally(scoring)
 
     def add(self, p: Split[Array]) -> None:
-        loss, y, aim = self._scoring.loss, self._scoring.observed, self._scoring.aim
+        loss, y, truth = self._scoring.loss, self._scoring.observed, self._scoring.truth
         measures = Measures(
             loss=loss.of(y, p.whole),
-            miss=loss.of(aim, p.whole),
+            error=loss.of(truth, p.whole),
             loss_a=loss.of(y, p.half_a),
             loss_b=loss.of(y, p.half_b),
-            half_miss=(loss.of(aim, p.half_a) + loss.of(aim, p.half_b)) / 2,
+            half_error=(loss.of(truth, p.half_a) + loss.of(truth, p.half_b)) / 2,
             half_variance=loss.spread(p.half_a, p.half_b),
             thin_loss=(loss.of(y, p.thin_a) + loss.of(y, p.thin_b)) / 2,
-            thin_miss=(loss.of(aim, p.thin_a) + loss.of(aim, p.thin_b)) / 2,
+            thin_error=(loss.of(truth, p.thin_a) + loss.of(truth, p.thin_b)) / 2,
             thin_variance=loss.spread(p.thin_a, p.thin_b),
             sensitivity=loss.spread(p.whole, p.thin_whole),
             half_sensitivity=(loss.spread(p.half_a, p.thin_a) + loss.spread(p.half_b, p.thin_b)) / 2,
@@ -217,5 +245,5 @@ class Tally:
             mean = scoring.blocks.average(pattern)
             return pattern * (total.value / mean) if mean > 0 else np.full(len(pattern), total.value)
 
-        bias = scaled(scoring.loss.of(scoring.aim, centre), terms.bias_squared)
+        bias = scaled(scoring.loss.of(scoring.truth, centre), terms.bias_squared)
         return PerCase(self._loss / len(self._parts), bias, scaled(self._spread, terms.variance), centre)

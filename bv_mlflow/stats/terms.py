@@ -18,8 +18,8 @@ class Scoring:
     blocks: Blocks
 
     @property
-    def aim(self) -> Array:
-        """What bias is measured from."""
+    def truth(self) -> Array:
+        """What bias is measured from: the true values, or else the outcomes."""
         return self.observed if self.true_values is None else self.true_values
 
 

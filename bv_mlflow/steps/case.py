@@ -13,7 +13,7 @@ import pandas as pd
 from .. import __version__
 from ..diagnosis.job import Job
 from ..models.estimators import parts
-from ..options import ADVICE, ESTIMATE
+from ..options import AdviceOptions
 from ..tracking.models import Model
 from ..tracking.pins import Pins
 from .tables import Tables
@@ -38,10 +38,13 @@ class Case:
     job: Job
     slices: dict[str, pd.Series]
     pins: Pins | None
+    advice: AdviceOptions
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        given = self.job.options.of(ESTIMATE, ADVICE) | dict(self.tables.layout.roles)
+        given = (
+            vars(self.job.options) | vars(self.advice) | {"slices": list(self.slices)} | dict(self.tables.layout.roles)
+        )
         shown = {name: ",".join(map(str, v)) if isinstance(v, list | tuple) else v for name, v in given.items()}
         return {name: str(value)[:500] for name, value in shown.items() if value not in (None, "")}
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from ..errors import BadInput
 from ..gating.comparison import side_by_side
-from ..options import COMPARE, Options, takes
+from ..options import Options
 from ..report import pages
 from ..results.analysis import Analysis
 from ..results.comparison import Comparison
@@ -12,10 +12,8 @@ from ..tracking.versions import resolve
 from .workspace import workspace
 
 
-@takes(*COMPARE)
-def compare(model_uris: Sequence[str], data: Any = None, *, test_data: Any = None, **options: Any) -> Comparison:
-    """Analyse two or more models on the same rows, and log one report that ranks them."""
-    with workspace(Options.parse(options, *COMPARE)) as space:
+def compare(model_uris: Sequence[str], data: Any, test_data: Any, options: Options) -> Comparison:
+    with workspace(options) as space:
         references = [
             resolve(space.store, uri) for uri in ([model_uris] if isinstance(model_uris, str) else model_uris)
         ]

@@ -1,7 +1,6 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from sklearn.datasets import load_diabetes
@@ -11,12 +10,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from ..errors import BadInput
-from ..options import COMPUTE, Options, takes
+from ..options import Options, TableOptions
 from ..results.analysis import Analysis
-from ..results.policy import Policy
 from ..tracking import versions
 from ..tracking.training import register
-from .gate import CHAMPION, gate_in
+from .gate import CHAMPION, GateRequest, gate_in
 from .pin import pin_in
 from .run import run_in
 from .workspace import workspace
@@ -30,20 +28,17 @@ class Demo:
     analyses: list[Analysis]
 
 
-@takes(COMPUTE)
-def demo(folder: str | os.PathLike[str] = "bv-demo", **options: Any) -> Demo:
-    """In a store of its own: an underfit champion, an overfit version that is rejected, and one that is promoted."""
-    settings = Options.parse({**options, "workers": options.get("workers") or 2}, COMPUTE)
+def demo(folder: str | os.PathLike[str], options: Options) -> Demo:
     home = Path(folder).resolve()
     try:
         home.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"Cannot make the folder {home}: {error.strerror}. Give another with --folder.") from None
     uri, train = f"sqlite:///{home / 'mlflow.db'}", home / "diabetes-train.csv"
-    with workspace(settings, uri, create=True) as space:
+    with workspace(options, uri, create=True) as space:
         store = space.store
         patients = load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": TARGET})
-        pin_in(store, NAME, patients, None, train, False, Options(target=TARGET))
+        pin_in(store, NAME, patients, None, train, False, TableOptions(target=TARGET))
         X = pd.read_csv(train)
         y = X.pop(TARGET)
         underfit, overfit, balanced = (
@@ -56,5 +51,5 @@ def demo(folder: str | os.PathLike[str] = "bv-demo", **options: Any) -> Demo:
         )
         store.client.set_registered_model_alias(NAME, CHAMPION, underfit.version)
         analyses = [run_in(space, f"models:/{NAME}@{CHAMPION}", train)]
-        analyses += [gate_in(space, version, train, None, None, Policy(), CHAMPION) for version in (overfit, balanced)]
+        analyses += [gate_in(space, version, GateRequest(train, promote=CHAMPION)) for version in (overfit, balanced)]
     return Demo(uri, analyses)

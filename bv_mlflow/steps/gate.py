@@ -1,67 +1,51 @@
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from ..errors import BadInput, CouldNotFinish, Error, nearest
 from ..gating.paired import why_incomparable
 from ..gating.policy_file import read_policy
 from ..gating.rules import judge
-from ..options import GROUPS, Options, takes
+from ..options import Options
 from ..results.analysis import Analysis
 from ..results.decision import Decision, GateCheck
 from ..results.policy import Policy
 from ..tracking import publish, versions
 from ..tracking.runs import logging_run
-from ..tracking.versions import Reference
+from ..tracking.versions import ResolvedModel
 from .case import Case
 from .workspace import Workspace, workspace
 
 CHAMPION = "champion"
 
 
-@takes(*GROUPS)
-def gate(
-    model_uri: str,
-    data: Any = None,
-    *,
-    test_data: Any = None,
-    against: str | None = None,
-    policy: Any = None,
-    promote: str | None = None,
-    **options: Any,
-) -> Analysis:
-    """Judge a version against the champion, record the decision, and on a pass move the alias `promote` to it.
+@dataclass(frozen=True)
+class GateRequest:
+    data: Any
+    test_data: Any = None
+    against: str | None = None
+    policy: Policy = field(default_factory=Policy)
+    promote: str | None = None
 
-    against is an alias; by default the one being promoted, else "champion". policy is a Policy, a dict or a YAML
-    file. A rejection raises nothing: see `.passed` and `.gate.checks`.
-    """
-    rules = read_policy(policy)
-    with workspace(Options.parse(options, *GROUPS)) as space:
-        return gate_in(space, versions.resolve(space.store, model_uri), data, test_data, against, rules, promote)
+    @classmethod
+    def of(cls, data: Any, test_data: Any, against: str | None, policy: Any, promote: str | None) -> Self:
+        return cls(data, test_data, against, read_policy(policy), promote)
 
 
-@takes(*GROUPS)
-def gate_pending(
-    model_name: str,
-    data: Any = None,
-    *,
-    test_data: Any = None,
-    against: str | None = None,
-    policy: Any = None,
-    promote: str | None = None,
-    **options: Any,
-) -> list[Analysis]:
-    """Gate, oldest first, every version newer than the champion whose gating is unfinished.
+def gate(model_uri: str, request: GateRequest, options: Options) -> Analysis:
+    with workspace(options) as space:
+        return gate_in(space, versions.resolve(space.store, model_uri), request)
 
-    A version that cannot be gated does not hold up later ones: its error is raised after they are done.
-    """
-    rules, settings, name = read_policy(policy), Options.parse(options, *GROUPS), model_name.removeprefix("models:/")
+
+def gate_pending(model_name: str, request: GateRequest, options: Options) -> list[Analysis]:
+    name = model_name.removeprefix("models:/")
     gated, errors = [], {}
-    with workspace(settings) as space:
-        pending = list(_pending(space, name, against, promote))
+    with workspace(options) as space:
+        pending = list(_pending(space, name, request.against, request.promote))
     for candidate in pending:
         try:
-            with workspace(settings) as space:
-                gated.append(gate_in(space, candidate, data, test_data, against, rules, promote))
+            with workspace(options) as space:
+                gated.append(gate_in(space, candidate, request))
         except Error as error:
             errors[candidate.version] = error
     if errors:
@@ -73,7 +57,7 @@ def gate_pending(
     return gated
 
 
-def _pending(space: Workspace, name: str, against: str | None, promote: str | None) -> Iterator[Reference]:
+def _pending(space: Workspace, name: str, against: str | None, promote: str | None) -> Iterator[ResolvedModel]:
     versions.require_model(space.store, name)
     alias, aliases = _alias(space, name, against, promote)
     newer_than = max(int(aliases.get(alias, 0)), int(aliases.get(promote or "", 0)))
@@ -94,30 +78,23 @@ def _alias(space: Workspace, name: str, against: str | None, promote: str | None
     return (against or promote or CHAMPION).removeprefix("@"), aliases
 
 
-def gate_in(
-    space: Workspace,
-    candidate: Reference,
-    data: Any,
-    test_data: Any,
-    against: str | None,
-    policy: Policy,
-    promote: str | None,
-) -> Analysis:
+def gate_in(space: Workspace, candidate: ResolvedModel, request: GateRequest) -> Analysis:
+    against, policy, promote = request.against, request.policy, request.promote
     store, name = space.store, candidate.name
     if name is None:
         raise BadInput("Only a registered version can be gated. Register the model, and give models:/NAME/VERSION.")
     alias, aliases = _alias(space, name, against, promote)
     if promote:
         versions.check_alias(promote)
-        if space.options.params:
+        if space.options.model.params:
             raise BadInput(
                 "--params asks about a model that is not registered, so it cannot promote. Leave one of them out."
             )
-    if space.options.loss == "zero_one" and (policy.metrics or policy.slices):
+    if space.options.estimate.loss == "zero_one" and (policy.metrics or policy.slices):
         raise BadInput("A gate judges Brier's score, not the 0-1 loss. Set the policy's limits for --loss squared.")
     rival = aliases.get(alias)
     references = [candidate]
-    if rival not in (None, candidate.version) or (rival and space.options.params):
+    if rival not in (None, candidate.version) or (rival and space.options.model.params):
         references.append(versions.of_version(store, store.client.get_model_version(name, rival)))
 
     sliced = [limits.column for limits in policy.slices]
@@ -132,7 +109,7 @@ def gate_in(
                 "FILE`, or pin before training), or set `refits_only: true` in the policy."
             )
 
-    case, *others = space.prepare(references, data, test_data, vet=vet)
+    case, *others = space.prepare(references, request.data, request.test_data, vet=vet)
     with logging_run(store, f"gate {case.model.info.label}") as logged:
         champion = space.analyse(others[0], logged) if others else None
         analysis = space.analyse(case, logged, champion)

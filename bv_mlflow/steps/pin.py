@@ -9,7 +9,7 @@ from ..data import files
 from ..data.sample import MIN_TEST_UNITS, MIN_TRAINING_ROWS
 from ..errors import BadInput
 from ..models.schema import Schema
-from ..options import PIN, Options, takes
+from ..options import ModelOptions, Options, TableOptions
 from ..results.pin import PinInfo
 from ..tracking import models, versions
 from ..tracking.pins import Pins
@@ -18,34 +18,28 @@ from .tables import Inputs
 from .workspace import workspace
 
 
-@takes(*PIN)
 def pin(
     model_name: str,
-    data: Any = None,
-    *,
-    test_data: Any = None,
-    train_out: str | os.PathLike[str] | None = None,
-    replace: bool = False,
-    **options: Any,
+    data: Any,
+    test_data: Any,
+    train_out: str | os.PathLike[str] | None,
+    replace: bool,
+    options: Options,
 ) -> PinInfo:
-    """Pin a test set to a model's name, which need not be registered yet.
-
-    Give test_data; or data, from which the test set is cut, and train_out for the rows that remain. If the name has
-    a pin, it stays, and train_out gets the rows outside it. `replace` changes it; the old one stays readable.
-    """
     if (data is None) == (test_data is None) or (data is None) != (train_out is None):
         raise BadInput("Give either --test-data FILE, or both --data FILE and --train-out FILE.")
     if train_out is not None:
         files.check_writable(Path(train_out))
         if isinstance(data, str | os.PathLike) and Path(data).resolve() == Path(train_out).resolve():
             raise BadInput("--train-out would overwrite --data. Name another file.")
-    settings = Options.parse(options, *PIN)
-    with workspace(settings, create=True) as space:
-        return pin_in(space.store, model_name.removeprefix("models:/"), data, test_data, train_out, replace, settings)
+    with workspace(options, create=True) as space:
+        return pin_in(
+            space.store, model_name.removeprefix("models:/"), data, test_data, train_out, replace, options.table
+        )
 
 
 def pin_in(
-    store: Store, name: str, data: Any, test_data: Any, train_out: Any, replace: bool, options: Options
+    store: Store, name: str, data: Any, test_data: Any, train_out: Any, replace: bool, options: TableOptions
 ) -> PinInfo:
     versions.check_name(name)
     pins = Pins(store, name)
@@ -83,4 +77,4 @@ def pinned_test_set(model_name: str, test_set: str | None = None) -> pd.DataFram
 def _newest_schema(store: Store, name: str) -> Schema:
     if not (registered := versions.all_versions(store, name)):
         raise BadInput(f"{name!r} has no version to say what the columns hold.")
-    return models.load(store, versions.of_version(store, registered[-1]), Options()).schema
+    return models.load(store, versions.of_version(store, registered[-1]), ModelOptions()).schema

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -6,7 +6,7 @@ import numpy as np
 from ..compute.cache import Cache
 from ..diagnosis.sweep import trace
 from ..errors import BadInput
-from ..options import SWEEP, Options, takes
+from ..options import Options
 from ..report import pages
 from ..results.sweep import Sweep
 from ..tracking.models import parameter_name, show
@@ -18,13 +18,11 @@ from .workspace import workspace
 CURVES = ("expected_loss", "bias_squared", "variance", "validation_loss")
 
 
-@takes(*SWEEP)
 def sweep(
-    model_uri: str, data: Any = None, *, param: str | Mapping[str, Sequence[Any]], test_data: Any = None, **options: Any
+    model_uri: str, data: Any, test_data: Any, param: str | Mapping[str, Iterable[Any]], options: Options
 ) -> Sweep:
-    """Trace bias² and variance along one hyperparameter, given as "NAME=V1,V2" or {NAME: values}."""
     name, values = _values(param)
-    with workspace(Options.parse(options, *SWEEP)) as space:
+    with workspace(options) as space:
         [case] = space.prepare(
             [resolve(space.store, model_uri)],
             data,
@@ -64,7 +62,7 @@ def sweep(
             return result
 
 
-def _values(param: str | Mapping[str, Sequence[Any]]) -> tuple[str, list[Any]]:
+def _values(param: str | Mapping[str, Iterable[Any]]) -> tuple[str, list[Any]]:
     if isinstance(param, str):
         name, _, text = param.partition("=")
         param = {name.strip(): literals(text)}

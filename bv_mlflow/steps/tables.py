@@ -13,12 +13,12 @@ from ..data.files import Table
 from ..data.keys import content_hash, digest, identifiers, row_keys
 from ..data.layout import Layout, lay_out, model_input, renamed
 from ..data.names import as_names, is_index
-from ..data.pinned import WITNESSES, pinned_rows_in
-from ..data.problem import Problem
+from ..data.pinned import CONTROLS, pinned_rows_in
 from ..data.sample import Sample, apart_from, held_out_rows
+from ..data.train_test import TrainTest
 from ..errors import BadInput
 from ..models.schema import Column, Schema
-from ..options import Options
+from ..options import TableOptions
 from ..results.pin import Pin, PinInfo
 from ..tracking.sources import read_table
 from ..tracking.store import Store
@@ -36,21 +36,21 @@ class Tables:
     train: pd.DataFrame
     """In an order that depends on the content alone, so that a shuffled file gives the same numbers."""
     test: pd.DataFrame
-    options: Options
+    options: TableOptions
     notes: list[str] = field(default_factory=list)
 
     @cached_property
     def train_hash(self) -> str:
         return digest(row_keys(self.train[self.layout.content], exact=True))
 
-    def problem(self, position: int) -> Problem:
+    def problem(self, position: int) -> TrainTest:
         """As the model at this position takes the rows."""
         layout, schema = self.layout, self.layout.schemas[position]
         train, test = (
             layout.sample(side, frame, model_input(frame, schema, layout, self.options), self.options)
             for side, frame in (("training", self.train), ("test", self.test))
         )
-        return Problem(train, test, bool(schema.classify))
+        return TrainTest(train, test, bool(schema.classify))
 
     def pinned_columns(self, names: Sequence[str]) -> dict[str, pd.Series]:
         rows = renamed(Table(self.pin.rows, "the pinned test set"), list(names)).frame
@@ -60,7 +60,9 @@ class Tables:
 class Inputs:
     """The files of one command, each read once."""
 
-    def __init__(self, store: Store, schemas: Sequence[Schema], data: Any, test_data: Any, options: Options) -> None:
+    def __init__(
+        self, store: Store, schemas: Sequence[Schema], data: Any, test_data: Any, options: TableOptions
+    ) -> None:
         self._store, self._schemas, self._options = store, schemas, options
         self._sources, self._tables = {"data": data, "test": test_data}, dict[str, Table]()
 
@@ -123,12 +125,12 @@ class Inputs:
         held = held_out_rows(sample, classify, options.test_size, options.seed)
         left = np.delete(order, held)
         n_remaining = int(np.delete(apart_from(sample.take(held), sample), held).sum())
-        witnesses = frame.take(left[:: max(len(left) // WITNESSES, 1)])
-        return self._pin(layout, frame.take(order[held]), data, origin, witnesses, n_remaining), left
+        controls = frame.take(left[:: max(len(left) // CONTROLS, 1)])
+        return self._pin(layout, frame.take(order[held]), data, origin, controls, n_remaining), left
 
     def _pin(
         self, layout: Layout, rows: pd.DataFrame, table: Table, origin: Any,
-        witnesses: pd.DataFrame | None = None, n_remaining: int | None = None,
+        controls: pd.DataFrame | None = None, n_remaining: int | None = None,
     ) -> Pin:  # fmt: skip
         sample = layout.sample("test", rows, rows, self._options)
         info = PinInfo(
@@ -141,8 +143,8 @@ class Inputs:
             n_remaining=n_remaining,
             cut_off=None if sample.time is None else str(sample.time.min()),
         )
-        witnesses = rows.iloc[:0] if witnesses is None else witnesses
-        whole = _with_other_columns(pd.concat([rows, witnesses]), table, self._options).reset_index(drop=True)
+        controls = rows.iloc[:0] if controls is None else controls
+        whole = _with_other_columns(pd.concat([rows, controls]), table, self._options).reset_index(drop=True)
         return Pin(info, whole.iloc[: len(rows)], whole.iloc[len(rows) :])
 
     def _to_train_on(
@@ -162,13 +164,13 @@ class Inputs:
             if known.any() or pin.info.origin == "test-data":
                 return keep & ~known, notes
         if pin.info.origin != "test-data" and not (already_cut or roles.group_column or roles.time_column):
-            witnesses, _ = layout.typed(Table(pin.witnesses, "the pinned test set"), options, test=False, like=frame)
-            pinned_rows, note = pinned_rows_in(pin.info, *(table[layout.content] for table in (frame, test, witnesses)))
+            controls, _ = layout.typed(Table(pin.controls, "the pinned test set"), options, test=False, like=frame)
+            pinned_rows, note = pinned_rows_in(pin.info, *(table[layout.content] for table in (frame, test, controls)))
             return keep & ~pinned_rows, notes + [note] * bool(note)
         return keep, notes
 
 
-def _with_other_columns(rows: pd.DataFrame, table: Table, options: Options) -> pd.DataFrame:
+def _with_other_columns(rows: pd.DataFrame, table: Table, options: TableOptions) -> pd.DataFrame:
     """A later version may take columns that this one does not, and slices may name them."""
     names = [name for name in table.headers if name in rows or not is_index(name)]
     others = replace(table, frame=table.frame.loc[rows.index, [name for name in names if name not in rows]])

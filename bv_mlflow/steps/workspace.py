@@ -25,7 +25,7 @@ from ..tracking.pins import Pins
 from ..tracking.runs import Run, find_analysis, logging_run
 from ..tracking.sources import logged_training_data
 from ..tracking.store import Store, connect
-from ..tracking.versions import Reference
+from ..tracking.versions import ResolvedModel
 from .case import Case, fingerprint
 from .tables import Inputs, Tables
 
@@ -38,32 +38,32 @@ class Workspace:
     options: Options
     pool: Pool
 
-    def pins_of(self, reference: Reference) -> Pins:
+    def pins_of(self, reference: ResolvedModel) -> Pins:
         return Pins(self.store, reference.name or reference.model_id or fingerprint(reference.location))
 
     def prepare(
         self,
-        references: Sequence[Reference],
+        references: Sequence[ResolvedModel],
         data: Any,
         test_data: Any,
         pinned: bool = True,
         vet: Callable[[list[Case]], object] = len,
     ) -> list[Case]:
         """Everything that can be refused is refused here, before a pin or a run is written."""
-        if isinstance(self.options.resampler, tuple):
+        if isinstance(self.options.estimate.resampler, tuple):
             raise BadInput(
                 "Row positions cannot name the training rows here, since those are cut from the data and put in an "
                 "order of their own. Give a splitter or a resampler's name, or call bias_variance()."
             )
         loaded = [
-            models.load(self.store, r, replace(self.options, params=None) if at else self.options)
+            models.load(self.store, r, replace(self.options.model, params=None) if at else self.options.model)
             for at, r in enumerate(references)
         ]
         if len({model.schema.classify for model in loaded}) > 1:
             raise BadInput("A classifier and a regressor cannot be measured together. Give models of one kind.")
         if data is None:
             data = logged_training_data(self.store, loaded[0].info.source_run_id)
-        inputs = Inputs(self.store, [model.schema for model in loaded], data, test_data, self.options)
+        inputs = Inputs(self.store, [model.schema for model in loaded], data, test_data, self.options.table)
         owners = [self.pins_of(reference) if pinned else None for reference in references]
         found = {owner.name: (owner, owner.current()) for owner in {o.name: o for o in owners if o}.values()}
         existing = {pin.info.hash: pin for _, pin in found.values() if pin}
@@ -76,9 +76,19 @@ class Workspace:
         def cases(tables: Tables) -> list[Case]:
             ready = []
             for position, (model, owner) in enumerate(zip(loaded, owners, strict=True)):
-                job = Job(tables.problem(position), self.options, self.pool)
+                job = Job(tables.problem(position), self.options.estimate, self.pool)
                 job.check(model.estimator)
-                ready.append(Case(model, position, tables, job, tables.pinned_columns(self.options.slices), owner))
+                ready.append(
+                    Case(
+                        model,
+                        position,
+                        tables,
+                        job,
+                        tables.pinned_columns(self.options.report.slice_names),
+                        owner,
+                        self.options.advice,
+                    )
+                )
             vet(ready)
             return ready
 
@@ -105,7 +115,7 @@ class Workspace:
             "target_from": case.tables.layout.target_from,
             "gate": None,
         }
-        if options.reuse:
+        if options.logging.reuse:
             if stored := find_analysis(run, "bv.key", case.key, hints):
                 return stored.model_copy(update=header | {"reused": True})
             if unlogged := Analysis.read(cache.read):
@@ -119,7 +129,9 @@ class Workspace:
         self.pool.cache = cache
         self.pool.start_clock()
         registered = _registered(case)
-        diagnosis = examine(case.job, case.model.estimator, case.slices, registered, _references(peer, case))
+        diagnosis = examine(
+            case.job, case.model.estimator, options.advice, case.slices, registered, _references(peer, case)
+        )
         roles = case.tables.layout.roles
         for role in ("target", "id_column"):
             for name in roles.names(role):
@@ -145,7 +157,7 @@ class Workspace:
         analysis = publish.to_run(run, analysis)
         if case.pins and not analysis.model.what_if:
             case.pins.tag_model(analysis.pin)
-            publish.to_version(run, analysis, self.options.log_to_source_run)
+            publish.to_version(run, analysis, self.options.logging.log_to_source_run)
         Cache(case.key).clear()
         return analysis
 
@@ -180,7 +192,7 @@ def _references(peer: Analysis | None, case: Case) -> References | None:
 def workspace(options: Options, uri: str | None = None, create: bool = False) -> Iterator[Workspace]:
     path = list(sys.path)  # loading a model adds its code to it
     try:
-        with connect(uri, create) as store, Pool(options) as pool:
+        with connect(uri, create) as store, Pool(options.compute, options.estimate.time_budget) as pool:
             yield Workspace(store, options, pool)
     finally:
         sys.path[:] = path

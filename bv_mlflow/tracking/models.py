@@ -21,11 +21,11 @@ from ..models import lightgbm_flavor, xgboost_flavor
 from ..models.estimators import final_step, is_classifier, unfitted
 from ..models.fit import describe
 from ..models.schema import Column, Schema, schema_of
-from ..options import Options
+from ..options import ModelOptions
 from ..results.analysis import ModelInfo
 from ..values import literal
 from .store import Store
-from .versions import Reference
+from .versions import ResolvedModel
 
 FLAVORS = ("sklearn", "xgboost", "lightgbm")
 KINDS = {"boolean": "boolean", "string": "text", "datetime": "date"}
@@ -34,7 +34,7 @@ NUMBERS = {"integer": "int32", "long": "int64", "float": "float32", "double": "f
 
 @dataclass(frozen=True)
 class Model:
-    reference: Reference
+    reference: ResolvedModel
     info: ModelInfo
     identity: str
     """Changes with the weights, the hyperparameters or a factory's code."""
@@ -44,7 +44,7 @@ class Model:
     notes: list[str]
 
 
-def load(store: Store, reference: Reference, options: Options) -> Model:
+def load(store: Store, reference: ResolvedModel, options: ModelOptions) -> Model:
     try:
         folder = store.download(reference.location)
         mlmodel = MLmodel.load(str(folder))

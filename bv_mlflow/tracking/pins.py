@@ -15,7 +15,7 @@ from .versions import registered_model
 
 EXPERIMENT = "bv-mlflow test sets"
 DESCRIPTION = "Pinned test sets. Every analysis of a model depends on its run here: do not delete them."
-INFO, ROWS, WITNESSES = "pin.json", "test_set.parquet", "witnesses.parquet"
+INFO, ROWS, CONTROLS = "pin.json", "test_set.parquet", "witnesses.parquet"
 STORING_SECONDS = 60
 """A pin that has been in the making for longer is taken to be abandoned."""
 
@@ -57,7 +57,7 @@ class Pins:
 
     def claim(self, pin: Pin, generation: int = 1) -> Pin:
         """Store a pin. Gives the one that holds, which is another job's if that came first."""
-        files = {ROWS: pin.rows.to_parquet(index=False), WITNESSES: pin.witnesses.to_parquet(index=False)}
+        files = {ROWS: pin.rows.to_parquet(index=False), CONTROLS: pin.controls.to_parquet(index=False)}
         tags = {
             "bv.pin_key": self._key,
             "bv.model": self.name,
@@ -78,7 +78,7 @@ class Pins:
             self._client.set_terminated(run.run_id, status)
         winner = self._winner()
         assert winner is not None
-        return Pin(info, pin.rows, pin.witnesses) if winner.info.run_id == run.run_id else self._read(winner)
+        return Pin(info, pin.rows, pin.controls) if winner.info.run_id == run.run_id else self._read(winner)
 
     def tag_model(self, pin: PinInfo) -> None:
         if self._is_registered and self._tags.get("bv.test_set") != pin.hash:
@@ -103,7 +103,7 @@ class Pins:
         )
 
     def _read(self, run: Run) -> Pin:
-        files = {name: self._store.artifact(run.info.run_id, name) or b"" for name in (INFO, ROWS, WITNESSES)}
+        files = {name: self._store.artifact(run.info.run_id, name) or b"" for name in (INFO, ROWS, CONTROLS)}
         if _checksum(files) != run.data.tags["bv.sha256"]:
             fault = "fails its hash: it was changed" if all(files.values()) else "cannot be downloaded"
             raise BadInput(
@@ -113,7 +113,7 @@ class Pins:
         stored = json.loads(files[INFO])
         if stored["format_version"] > PIN_FORMAT:
             raise BadInput(f"The test set of {self.name!r} was pinned by a newer bv-mlflow. Upgrade to read it.")
-        return Pin(PinInfo(**stored), *(pd.read_parquet(io.BytesIO(files[name])) for name in (ROWS, WITNESSES)))
+        return Pin(PinInfo(**stored), *(pd.read_parquet(io.BytesIO(files[name])) for name in (ROWS, CONTROLS)))
 
 
 def _checksum(files: dict[str, bytes]) -> str:

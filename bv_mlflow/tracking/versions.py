@@ -15,7 +15,7 @@ _MODEL_ID = re.compile(r"(?:models:/)?(m-[0-9a-f]{32})/?")
 
 
 @dataclass(frozen=True)
-class Reference:
+class ResolvedModel:
     location: str
     name: str | None = None
     version: str | None = None
@@ -25,7 +25,7 @@ class Reference:
     tags: dict[str, str] = field(default_factory=dict)
 
 
-def resolve(store: Store, uri: str) -> Reference:
+def resolve(store: Store, uri: str) -> ResolvedModel:
     if not isinstance(uri, str):
         raise BadInput(f"A {type(uri).__name__} is not a model URI. Write {FORMS}.")
     try:
@@ -42,10 +42,10 @@ def resolve(store: Store, uri: str) -> Reference:
     raise BadInput(f"{uri!r} is not a model URI. Write {FORMS}.")
 
 
-def of_version(store: Store, version: ModelVersion) -> Reference:
+def of_version(store: Store, version: ModelVersion) -> ResolvedModel:
     number, match = str(version.version), _MODEL_ID.fullmatch(version.source or "")
     location = store.client.get_model_version_download_uri(version.name, number)
-    return Reference(
+    return ResolvedModel(
         location,
         version.name,
         number,
@@ -118,15 +118,15 @@ def _version(store: Store, name: str, mark: str, which: str) -> ModelVersion:
     return versions[-1]
 
 
-def _logged_model(store: Store, model_id: str) -> Reference:
+def _logged_model(store: Store, model_id: str) -> ResolvedModel:
     model = store.client.get_logged_model(model_id)
-    unregistered = Reference(
+    unregistered = ResolvedModel(
         model.artifact_location, model_id=model_id, run_id=model.source_run_id, created_ms=model.creation_timestamp
     )
     return _as_registered(store, [f"models:/{model_id}", model.artifact_location]) or unregistered
 
 
-def _run_artifact(store: Store, run_id: str, path: str) -> Reference:
+def _run_artifact(store: Store, run_id: str, path: str) -> ResolvedModel:
     run, uri = store.client.get_run(run_id), f"runs:/{run_id}/{path}"
     logged = [
         store.client.get_logged_model(output.model_id) for output in (run.outputs.model_outputs if run.outputs else ())
@@ -135,10 +135,12 @@ def _run_artifact(store: Store, run_id: str, path: str) -> Reference:
         newest = max(named, key=lambda model: model.creation_timestamp)
         return _as_registered(store, [uri]) or _logged_model(store, newest.model_id)
     location = f"{run.info.artifact_uri}/{path}"
-    return _as_registered(store, [uri, location]) or Reference(location, run_id=run_id, created_ms=run.info.start_time)
+    return _as_registered(store, [uri, location]) or ResolvedModel(
+        location, run_id=run_id, created_ms=run.info.start_time
+    )
 
 
-def _as_registered(store: Store, sources: list[str]) -> Reference | None:
+def _as_registered(store: Store, sources: list[str]) -> ResolvedModel | None:
     """A model that is registered under one name shares that name's pin, whichever way it is pointed to."""
     versions = [v for source in sources if "'" not in source for v in _search(store, f"source_path = '{source}'")]
     if len({version.name for version in versions}) != 1:

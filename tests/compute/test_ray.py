@@ -23,7 +23,7 @@ from support import ESTIMATORS, QUICK_FLAGS, cli, command, free_port, linear, sp
 from bv_mlflow import BadInput, CouldNotFinish, bias_variance, diagnose
 from bv_mlflow.compute.pool import Pool
 from bv_mlflow.compute.ray_session import RaySession
-from bv_mlflow.options import Options
+from bv_mlflow.options import ComputeOptions
 
 DATA = split(linear, 300, 300)
 
@@ -153,7 +153,7 @@ def test_fewer_fits_run_at_once_when_memory_is_short(monkeypatch):
     monkeypatch.setattr("bv_mlflow.compute.pool.cpu_count", lambda: 16)
     rows = psutil.virtual_memory().available // 8 // 8
     data = Data(np.broadcast_to(0.0, (rows, 1)), None, None, None, None)
-    assert Pool(Options())._local_slots(data) == 2
+    assert Pool(ComputeOptions(), None)._local_slots(data) == 2
 
 
 def test_a_wrong_address_is_an_error(monkeypatch):

@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder
 from bv_mlflow import BadInput
 from bv_mlflow.data import files
 from bv_mlflow.models.schema import Schema, schema_of
-from bv_mlflow.options import Options
+from bv_mlflow.options import TableOptions
 from bv_mlflow.steps.tables import Inputs
 from bv_mlflow.tracking.models import _signature
 
@@ -44,7 +44,7 @@ CSV = CLEAN.to_csv(index=False)
 
 
 def prepared(source, schema=SCHEMA, **options):
-    return Inputs(None, [schema], source, None, Options(**options)).with_pin(None)
+    return Inputs(None, [schema], source, None, TableOptions(**options)).with_pin(None)
 
 
 def saved(content, name="data.csv"):

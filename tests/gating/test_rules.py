@@ -50,10 +50,10 @@ def test_a_test_set_too_small_to_notice_does_not_pass():
     assert failures(ridge(1, 25), ridge(2, 25)) == ["Largest regression that could hide"]
 
 
-def test_only_a_model_that_draws_at_random_has_luck_in_its_seed():
-    assert ridge(1).basis.evidence.seed_luck() == pytest.approx(0, abs=1e-9)
+def test_only_a_model_that_draws_at_random_has_an_error_from_its_seed():
+    assert ridge(1).basis.evidence.seed_error() == pytest.approx(0, abs=1e-9)
     random = measured(ExtraTreeRegressor(max_depth=3), split(linear, test_rows=2000), splits=8).basis
-    assert random.evidence.seed_luck() > 0.05 * random.expected_loss
+    assert random.evidence.seed_error() > 0.05 * random.expected_loss
 
 
 def test_proof_can_be_asked_for():

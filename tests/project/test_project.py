@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 from support import ROOT, cli_json, table
 
 from bv_mlflow import cli
-from bv_mlflow.options import GROUPS, declared
+from bv_mlflow.options import DECLARED
 from bv_mlflow.project import arguments
 
 BIN = Path(sys.executable).parent
@@ -67,7 +67,7 @@ def test_every_parameter_of_mlproject_is_one_of_its_command():
 
 def test_every_option_is_in_the_reference():
     reference = (ROOT / "docs/reference.md").read_text()
-    assert [option.name for option in declared(*GROUPS) if f"`{option.name}`" not in reference] == []
+    assert [name for name in DECLARED if f"`{name}`" not in reference] == []
 
 
 def test_the_links_between_docs_lead_somewhere():

@@ -183,9 +183,9 @@ def test_a_failed_run_ends_as_failed_and_changes_no_tag(registry):
         ("models:/m/1", {"resampler": "kfold", "n_resamples": 999}, "Lower n_resamples"),
         ("models:/m/1", {"resampler": np.arange(90).reshape(3, 30)}, "Row positions cannot"),
         ("models:/m/1", {"features": {"a", "b"}}, "text or a list"),
-        ("models:/m/1", {"group_column": table().a}, "group_column must be text"),
-        ("models:/m/1", {"params": "alpha=2"}, "must be a dict"),
-        ("models:/m/1", {"reuse": "no"}, "True or False"),
+        ("models:/m/1", {"group_column": table().a}, "group_column cannot be"),
+        ("models:/m/1", {"params": "alpha=2"}, "params cannot be"),
+        ("models:/m/1", {"reuse": "no"}, "valid boolean"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(registry, uri, options, message):

@@ -1,0 +1,283 @@
+"""The functions that analyse registered models."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Never
+
+from ..options import LossName, ResamplerName
+from .arguments import FilePath, Names, options_from
+
+if TYPE_CHECKING:
+    from ..results.analysis import Analysis
+    from ..results.comparison import Comparison
+    from ..results.sweep import Sweep
+    from ..steps.demo import Demo
+
+
+def run(
+    model_uri: str,
+    data: Any = None,
+    *,
+    test_data: Any = None,
+    loss: LossName = "squared",
+    resampler: ResamplerName | object = "disjoint",
+    n_resamples: int | None = None,
+    precision: float = 0.025,
+    time_budget: float | None = None,
+    seed: int = 0,
+    noise_variance: float | None = None,
+    target_loss: float | None = None,
+    remedy_fits: int | None = None,
+    slices: str | Iterable[Any] | None = (),
+    workers: int | None = None,
+    ray_address: str | None = None,
+    fit_timeout: float | None = None,
+    cpus_per_fit: int = 1,
+    gpus_per_fit: float = 0,
+    progress: bool | None = None,
+    target: Names | None = None,
+    features: Names | None = None,
+    group_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    true_values_column: Names | None = None,
+    id_column: str | None = None,
+    test_size: float = 0.3,
+    decimal: Literal[".", ","] | None = None,
+    date_format: str | None = None,
+    encoding: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    factory: str | Callable[..., Any] | None = None,
+    reuse: bool = True,
+    log_to_source_run: bool = False,
+    **unknown: Never,
+) -> Analysis:
+    """Analyse a model on its pinned test set, and log the result to MLflow.
+
+    Parameters
+    ----------
+    model_uri : str
+        models:/NAME/VERSION, models:/NAME@ALIAS, models:/NAME/latest, a model id or runs:/RUN_ID/PATH.
+    data : path, artifact URI, DataFrame or MLflow dataset, optional
+        The training rows. By default they are the dataset that the model's run logged.
+    test_data : path, artifact URI, DataFrame or MLflow dataset, optional
+        The test rows, which the first run on a model pins. Without them, that run cuts the test set from `data`.
+    loss, resampler, n_resamples, precision, time_budget, seed
+        How the terms are estimated, as in `bias_variance`.
+    noise_variance, target_loss, remedy_fits, slices
+        What the verdict and the remedies rest on, as in `diagnose`.
+    workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
+        Where refits run, as in `bias_variance`.
+    target : column name or names, optional
+        The outcome. By default it is the pinned one, or the one column that the model does not take.
+    features : column names, optional
+        The inputs, in order, for a model that names none.
+    group_column, time_column, weight_column, true_values_column : column name, optional
+        What `bias_variance` takes as `groups`, `time`, `sample_weight` and `true_values`. The pin remembers them.
+    id_column : column name, optional
+        Recognises pinned rows whose values have changed.
+    test_size : float
+        The share of the rows to pin, where the test set is cut from `data`.
+    decimal, date_format, encoding : str, optional
+        The decimal mark, the spelling of dates and the text encoding, for a file that can be read in two ways.
+    params : dict, optional
+        Hyperparameters to override, for a what-if. Such a run tags no version.
+    factory : "module:function" or callable, optional
+        Builds an estimator from the logged params, for a model that cannot be refitted by itself.
+    reuse : bool
+        Whether a stored analysis of the same inputs may be reused.
+    log_to_source_run : bool
+        Whether to log the metrics to the model's training run as well.
+
+    Returns
+    -------
+    Analysis
+        The diagnosis, with the model, the pin and the run that it belongs to.
+
+    Examples
+    --------
+    >>> analysis = run("models:/churn/3", "train.csv")  # doctest: +SKIP
+    >>> analysis.verdict, analysis.metrics["bv/variance"]  # doctest: +SKIP
+    """
+    options = options_from(locals())
+    from ..steps.run import run
+
+    return run(model_uri, data, test_data, options)
+
+
+def compare(
+    model_uris: Sequence[str],
+    data: Any = None,
+    *,
+    test_data: Any = None,
+    loss: LossName = "squared",
+    resampler: ResamplerName | object = "disjoint",
+    n_resamples: int | None = None,
+    precision: float = 0.025,
+    time_budget: float | None = None,
+    seed: int = 0,
+    noise_variance: float | None = None,
+    target_loss: float | None = None,
+    remedy_fits: int | None = None,
+    slices: str | Iterable[Any] | None = (),
+    workers: int | None = None,
+    ray_address: str | None = None,
+    fit_timeout: float | None = None,
+    cpus_per_fit: int = 1,
+    gpus_per_fit: float = 0,
+    progress: bool | None = None,
+    target: Names | None = None,
+    features: Names | None = None,
+    group_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    true_values_column: Names | None = None,
+    id_column: str | None = None,
+    test_size: float = 0.3,
+    decimal: Literal[".", ","] | None = None,
+    date_format: str | None = None,
+    encoding: str | None = None,
+    factory: str | Callable[..., Any] | None = None,
+    reuse: bool = True,
+    log_to_source_run: bool = False,
+    **unknown: Never,
+) -> Comparison:
+    """Analyse two or more models on the same rows, and log one report that ranks them.
+
+    Parameters
+    ----------
+    model_uris : list of str
+        The models, each written as in `run`.
+    data, test_data
+        The training rows, and the test rows to pin, as in `run`.
+    loss, resampler, n_resamples, precision, time_budget, seed
+        How the terms are estimated, as in `bias_variance`.
+    noise_variance, target_loss, remedy_fits, slices
+        What the verdict and the remedies rest on, as in `diagnose`.
+    workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
+        Where refits run, as in `bias_variance`.
+    target, features, group_column, time_column, weight_column, true_values_column, id_column, test_size
+        The parts that columns play, as in `run`.
+    decimal, date_format, encoding
+        How to read a file that can be read in two ways, as in `run`.
+    factory, reuse, log_to_source_run
+        As in `run`.
+
+    Returns
+    -------
+    Comparison
+        The models' analyses, best first, with their paired differences.
+
+    Examples
+    --------
+    >>> compare(["models:/churn/2", "models:/churn/3"], "train.csv").why  # doctest: +SKIP
+    """
+    options = options_from(locals())
+    from ..steps.compare import compare
+
+    return compare(model_uris, data, test_data, options)
+
+
+def sweep(
+    model_uri: str,
+    data: Any = None,
+    *,
+    param: str | Mapping[str, Iterable[Any]],
+    test_data: Any = None,
+    loss: LossName = "squared",
+    resampler: ResamplerName | object = "disjoint",
+    n_resamples: int | None = None,
+    precision: float = 0.025,
+    time_budget: float | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    fit_timeout: float | None = None,
+    cpus_per_fit: int = 1,
+    gpus_per_fit: float = 0,
+    progress: bool | None = None,
+    target: Names | None = None,
+    features: Names | None = None,
+    group_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    true_values_column: Names | None = None,
+    id_column: str | None = None,
+    test_size: float = 0.3,
+    decimal: Literal[".", ","] | None = None,
+    date_format: str | None = None,
+    encoding: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    factory: str | Callable[..., Any] | None = None,
+    **unknown: Never,
+) -> Sweep:
+    """Trace bias² and variance along one hyperparameter.
+
+    Parameters
+    ----------
+    model_uri : str
+        The model, written as in `run`.
+    param : "NAME=V1,V2" or {NAME: values}
+        The hyperparameter, with at least two values.
+    data, test_data
+        The training rows, and the test rows to pin, as in `run`.
+    loss, resampler, n_resamples, precision, time_budget, seed
+        How the terms are estimated, as in `bias_variance`.
+    workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
+        Where refits run, as in `bias_variance`.
+    target, features, group_column, time_column, weight_column, true_values_column, id_column, test_size
+        The parts that columns play, as in `run`.
+    decimal, date_format, encoding
+        How to read a file that can be read in two ways, as in `run`.
+    params, factory
+        As in `run`.
+
+    Returns
+    -------
+    Sweep
+        A decomposition for each value. The best value is chosen on left-out training rows.
+
+    Examples
+    --------
+    >>> sweep("models:/churn/3", "train.csv", param="max_depth=2,4,8").best.value  # doctest: +SKIP
+    """
+    options = options_from(locals())
+    from ..steps.sweep import sweep
+
+    return sweep(model_uri, data, test_data, param, options)
+
+
+def demo(
+    folder: FilePath = "bv-demo",
+    *,
+    workers: int | None = None,
+    ray_address: str | None = None,
+    fit_timeout: float | None = None,
+    cpus_per_fit: int = 1,
+    gpus_per_fit: float = 0,
+    progress: bool | None = None,
+    **unknown: Never,
+) -> Demo:
+    """Register, analyse and gate three models on real data, in a store of the demo's own.
+
+    Parameters
+    ----------
+    folder : path
+        Where to keep the store.
+    workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
+        Where refits run, as in `bias_variance`.
+
+    Returns
+    -------
+    Demo
+        The store's URI, and the analyses of an underfit champion, a rejected version and a promoted one.
+
+    Examples
+    --------
+    >>> demo("bv-demo").tracking_uri  # doctest: +SKIP
+    """
+    options = options_from(locals() | {"workers": workers or 2})
+    from ..steps.demo import demo
+
+    return demo(folder, options)

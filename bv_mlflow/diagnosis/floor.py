@@ -35,7 +35,8 @@ class Floor:
 
 def learners(problem: TrainTest) -> dict[str, Any]:
     n_outputs = len(problem.widths) * max(max(problem.widths) - 1, 1)
-    plans = learner_plans(problem.train.X, problem.classify, n_outputs)
+    train = problem.train
+    plans = learner_plans(train.X, problem.classify, n_outputs, train.y, train.weights)
     return {name: build_learner(plan) for name, plan in plans.items()}
 
 

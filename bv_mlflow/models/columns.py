@@ -1,10 +1,11 @@
 """Telling numbers, categories and prose apart, in a table of any form."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 MAX_CATEGORIES = 30
 
@@ -26,7 +27,8 @@ def as_numbers(column: pd.Series) -> Any:
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    return column.astype(str).fillna("")
+    """A gap is the empty string, whichever way this version of pandas writes it."""
+    return column.astype(object).astype("string").fillna("").astype(object)
 
 
 def is_prose(column: pd.Series) -> bool:
@@ -34,8 +36,3 @@ def is_prose(column: pd.Series) -> bool:
         return False
     sample = as_text(column.iloc[:: max(len(column) // 500, 1)])
     return sample.nunique() > min(MAX_CATEGORIES, len(sample) / 2) and sample.str.count(r"\w\w+").mean() >= 3
-
-
-def is_wide(X: Any) -> bool:
-    """Whether the encoded table is sparse."""
-    return sparse.issparse(X) or any(is_prose(column) for _, column in as_frame(X).items())

@@ -1,199 +1,208 @@
-"""A few cheap, unlike learners that tune themselves. What the best of them reaches bounds the noise."""
+"""A few cheap, unlike learners. What the best of them reaches bounds the noise.
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+Each is a Pipeline of scikit-learn's own parts, so it can be saved and served without this package.
+"""
+
+from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
-from scipy import linalg, sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import Ridge
-from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    VotingClassifier,
+)
+from sklearn.feature_selection import SelectFromModel, SelectPercentile, f_classif, f_regression
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer, SplineTransformer
 
-from .encoder import Encoder
-from .fit import one_hot, take
+from . import encoder
 
-Predictor = Callable[..., np.ndarray]
+Plan = dict[str, Any]
 
 MAX_COLUMNS = 200
-KERNEL_CENTRES = 250
-LEAST_PROBABILITY = 0.002
-PENALTIES = np.logspace(-7, 1, 17)
+MAX_LINEAR_COLUMNS = 1000
+MAX_CURVES = 40
+MAX_SPLINES = 300
+MAX_LEVELS = 5000
+PENALTIES = np.logspace(-5, 4, 13)
+LOGIT_VARIANCE = 25
+"""What a logistic regression expects of its log-odds before it sees the data, shared among the columns."""
+KERNELS = {"wide": (0.35, 1.0, 120), "narrow": (1.5, 0.03, 40)}
+"""For each Gaussian kernel: how far the columns are stretched, its weight in the sum, and its number of centres."""
+KERNEL_C = 100
+LINEAR_WEIGHT = 0.01
+"""The scale of the linear terms beside the kernels, whose penalty they share."""
+LEAST_IMPORTANCE = "0.2*mean"
+SCREENING_TREES = 8
+SCREENING_ROWS = 1000
+SCREENING_ROWS_PER_ROUND = 300
+UNIFORM_SHARE = 0.002
+"""Mixed into a classifier's probabilities, so that none is 0."""
 
 
-@dataclass(frozen=True)
-class _Ridge:
-    slopes: np.ndarray
-    intercept: np.ndarray
-    loo_error: float
-
-    def __call__(self, features: np.ndarray) -> np.ndarray:
-        return features @ self.slopes + self.intercept
+def build_learner(plan: Plan) -> Pipeline:
+    """An unfitted estimator, from one of the plans of `learner_plans`."""
+    *steps, model = BUILDERS[plan["kind"]](plan)
+    return make_pipeline(*encoder.by_position(plan), *steps, _away_from_zero(model, plan))
 
 
-def _ridge(features: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> _Ridge:
-    """Least squares, with the penalty that has the lowest leave-one-out error."""
-    centre, mean = np.average(features, 0, weights), np.average(Y, 0, weights)
-    root = np.sqrt(weights)[:, None]
-    A, B = (features - centre) * root, (Y - mean) * root
-    values, vectors = np.linalg.eigh(A.T @ A)
-    rotated, values = A @ vectors, np.maximum(values, 0)
-    shrink = 1 / (values + PENALTIES[:, None] * max(values[-1], 1e-12))
-    projected, leverage = rotated.T @ B, rotated**2 @ shrink.T + root**2 / weights.sum()
-    errors = [
-        np.mean(((B - rotated @ (s[:, None] * projected)) / np.maximum(1 - h, 1e-6)[:, None]) ** 2)
-        for s, h in zip(shrink, leverage.T, strict=True)
-    ]
-    slopes = vectors @ (shrink[np.argmin(errors), :, None] * projected)
-    return _Ridge(slopes, mean - centre @ slopes, min(errors))
+def _linear(plan: Plan) -> list[Any]:
+    if _is_sparse(plan):
+        return [encoder.encode(plan), _sparse_linear_model(plan, c=10)]
+    columns = _most_related(plan, plan["n_encoded"], MAX_LINEAR_COLUMNS)
+    c = LOGIT_VARIANCE / min(plan["n_encoded"], MAX_LINEAR_COLUMNS)
+    return [encoder.encode(plan), *columns, _linear_model(plan, c)]
 
 
-def _linear(X: Any, Y: np.ndarray, weights: np.ndarray, rng: Generator) -> Predictor:
-    if sparse.issparse(X):
-        model = Ridge(solver="lsqr", tol=1e-3).fit(X, Y, weights)
-        return lambda at: model.predict(at).reshape(at.shape[0], -1)
-    return _ridge(X, Y, weights)
+def _additive(plan: Plan) -> list[Any]:
+    """The linear model's columns, and a curve along each continuous one."""
+    n_continuous = len(plan["continuous"])
+    affordable = MAX_SPLINES / min(n_continuous, MAX_CURVES)
+    n_knots = int(np.clip(min(plan["n_rows"] ** 0.5 / 2, affordable), 3, 12))
+    splines = SplineTransformer(n_knots=n_knots, degree=2, knots="quantile", extrapolation="continue")
+
+    lines = make_pipeline(*_dense_columns(plan))
+    curves = make_pipeline(encoder.continuous(plan), *_most_related(plan, n_continuous, MAX_CURVES), splines)
+    return [make_union(lines, curves), _linear_model(plan, LOGIT_VARIANCE / min(plan["n_encoded"], MAX_COLUMNS))]
 
 
-def _additive(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, rng: Generator) -> Predictor:
-    """A broken line along each column."""
-    count = int(np.clip(min(len(X) ** 0.5 / 2, 400 / X.shape[1]), 2, 12))
-    knots = [np.unique(column) for column in np.quantile(X, np.linspace(0, 1, count + 2)[1:-1], axis=0).T]
+def _kernel(plan: Plan) -> list[Any]:
+    """A sum of Gaussian kernels on the columns that trees find useful, as the others would blur the distances.
 
-    def features(at: np.ndarray) -> np.ndarray:
-        bends = [np.maximum(column[:, None] - k, 0) for column, k in zip(at.T, knots, strict=True) if len(k) > 2]
-        return np.hstack([at, *bends])
-
-    model = _ridge(features(X), Y, weights)
-    return lambda at: model(features(at))
-
-
-def _kernel(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, rng: Generator) -> Predictor:
-    """Gaussian kernel ridge, with each column stretched by how steeply a first fit depends on it."""
-    chosen = rng.permutation(len(X))[:KERNEL_CENTRES]
-
-    def fit(stretch: np.ndarray, width: float, most_rows: int = 800) -> tuple[_Ridge, Predictor, Predictor]:
-        centres = X[chosen] * stretch
-        gamma = 1 / (width * max(euclidean_distances(centres, squared=True).mean(), 1e-12))
-        gram = rbf_kernel(centres, gamma=gamma) + 1e-6 * np.eye(len(centres))
-        whiten = linalg.solve_triangular(linalg.cholesky(gram), np.eye(len(centres)))
-        features = rbf_kernel(X[:most_rows] * stretch, centres, gamma=gamma) @ whiten
-        model = _ridge(features, Y[:most_rows], weights[:most_rows])
-        duals = whiten @ model.slopes
-
-        def steepness(at: np.ndarray) -> np.ndarray:
-            near = rbf_kernel(at * stretch, centres, gamma=gamma)
-            slopes = [(near * dual) @ centres - (near @ dual)[:, None] * at * stretch for dual in duals.T]
-            return np.sqrt(np.mean(np.square(slopes), axis=(0, 1))) * stretch
-
-        return model, lambda at: rbf_kernel(at * stretch, centres, gamma=gamma) @ duals + model.intercept, steepness
-
-    stretch, tried = np.ones(X.shape[1]), []
-    for width, restretch in ((1, True), (1, True), (1, True), (2, False), (0.4, False), (0.08, False)):
-        model, _, steepness = fit(stretch, width)
-        tried.append((model.loo_error, stretch, width))
-        if restretch and (slopes := steepness(X[chosen])).any():
-            stretch = slopes / slopes.max()
-    _, stretch, best_width = min(tried, key=lambda trial: trial[0])
-    return fit(stretch, best_width, len(X))[1]
+    Every column keeps a linear term.
+    """
+    kernels = FeatureUnion(
+        [
+            (name, make_pipeline(encoder.call(np.dot, b=stretch), _nystroem(plan, n_centres)))
+            for name, (stretch, _, n_centres) in KERNELS.items()
+        ],
+        transformer_weights={name: weight for name, (_, weight, _) in KERNELS.items()},
+    )
+    useful = SelectFromModel(_screening_booster(plan), threshold=LEAST_IMPORTANCE)
+    features = make_union(make_pipeline(useful, kernels), encoder.call(np.dot, b=LINEAR_WEIGHT))
+    return [*_dense_columns(plan), features, _linear_model(plan, KERNEL_C)]
 
 
-def _boosting(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, rng: Generator) -> Predictor:
-    size = len(X) ** 0.5
-    settings = {
-        "max_iter": 60,
-        "learning_rate": np.clip(size / 300, 0.1, 0.2),
-        "max_leaf_nodes": int(np.clip(size / 4, 6, 24)),
-        "min_samples_leaf": int(np.clip(size / 3, 3, 30)),
-        "max_bins": 63,
-        "early_stopping": False,
-    }
-    given = None if np.ptp(weights) == 0 else weights
-    models = [HistGradientBoostingRegressor(**settings).fit(X, y, sample_weight=given) for y in Y.T]
-    return lambda at: np.column_stack([model.predict(at) for model in models])
+def _screening_booster(plan: Plan) -> Any:
+    """Boosting fits what is left over, so it finds the weak columns that a forest overlooks."""
+    if plan["multi_output"] or plan["n_outputs"] > 1:
+        return _screening_trees(plan)
+    booster = GradientBoostingClassifier if plan["classify"] else GradientBoostingRegressor
+    share = min(SCREENING_ROWS_PER_ROUND / plan["n_rows"], 1.0)
+    return booster(n_estimators=20, learning_rate=0.3, subsample=share, random_state=0)
 
 
-class Kind(NamedTuple):
-    fit: Callable[[Any, np.ndarray, np.ndarray, Generator], Predictor]
-    most_rows: int
-    in_scikit_learn: str
+def _nystroem(plan: Plan, n_centres: int) -> Nystroem:
+    return Nystroem(n_components=max(min(n_centres, plan["n_rows"] // 3), 1), random_state=0)
 
 
-KINDS = {
-    "ridge regression": Kind(_linear, 30_000, "a linear model with a tuned penalty"),
-    "additive splines": Kind(_additive, 10_000, "SplineTransformer and a linear model"),
-    "kernel ridge": Kind(_kernel, 3000, "an RBF SVM on the columns that matter"),
-    "gradient boosting": Kind(_boosting, 30_000, "HistGradientBoosting"),
+def _category_effects(plan: Plan) -> list[Any]:
+    """The linear model, with an effect for every level of the columns that have many."""
+    many = set(plan["many_levels"])
+    names = ("names", encoder.one_hot(MAX_LEVELS), sorted(many.intersection(plan["categories"])))
+    codes = ("codes", encoder.levels(MAX_LEVELS), sorted(many.intersection(plan["numbers"])))
+    return [encoder.encode(plan, names, codes, keep_sparse=True), _sparse_linear_model(plan, c=1)]
+
+
+def _boosting(plan: Plan) -> list[Any]:
+    size = plan["n_rows"] ** 0.5
+    booster = HistGradientBoostingClassifier if plan["classify"] else HistGradientBoostingRegressor
+    model = booster(
+        max_iter=50,
+        learning_rate=float(np.clip(size / 250, 0.12, 0.24)),
+        max_leaf_nodes=int(np.clip(size / 4, 6, 24)),
+        min_samples_leaf=int(np.clip(size / 3, 3, 30)),
+        l2_regularization=plan["mean_weight"],  # or a leaf of a rare class takes a huge step
+        max_bins=63,
+        early_stopping=False,
+        random_state=0,
+    )
+    return [*_dense_columns(plan), _for_each_output(model, plan)]
+
+
+def _extra_trees(plan: Plan) -> list[Any]:
+    return [*_dense_columns(plan), _forest(plan, n_estimators=20, min_samples_leaf=3, max_features=0.5)]
+
+
+BUILDERS = {
+    "linear model": _linear,
+    "additive splines": _additive,
+    "kernel model": _kernel,
+    "category effects": _category_effects,
+    "gradient boosting": _boosting,
+    "extra trees": _extra_trees,
 }
 
 
-class _Reference(BaseEstimator):
-    def __init__(self, kind: str = "gradient boosting", random_state: int = 0) -> None:
-        self.kind = kind
-        self.random_state = random_state
-
-    def _learn(self, X: Any, Y: np.ndarray, sample_weight: np.ndarray | None) -> Self:
-        rng, kind = np.random.default_rng(self.random_state), KINDS[self.kind]
-        weights = np.ones(len(Y)) if sample_weight is None else np.asarray(sample_weight) + 1e-12
-        rows = rng.permutation(len(Y))[: kind.most_rows]
-        X, Y, weights = take(X, rows), Y[rows], weights[rows] / weights[rows].mean()
-        self.encoder_ = Encoder().fit(X)
-        table = self.encoder_.transform(X)
-        self.columns_ = None if sparse.issparse(table) and kind.fit is _linear else _most_related(table, Y)
-        self.predictor_ = kind.fit(self._narrow(table), Y, weights, rng)
-        return self
-
-    def _narrow(self, table: Any) -> Any:
-        if self.columns_ is None:
-            return table
-        return table[:, self.columns_].toarray() if sparse.issparse(table) else table[:, self.columns_]
-
-    def _apply(self, X: Any) -> np.ndarray:
-        return self.predictor_(self._narrow(self.encoder_.transform(X)))
+def _is_sparse(plan: Plan) -> bool:
+    return plan["form"] == "sparse" or bool(plan["prose"])
 
 
-def _most_related(table: Any, Y: np.ndarray) -> Any:
-    squares = table.power(2) if sparse.issparse(table) else table**2
-    related = ((table.T @ (Y - Y.mean(0))) ** 2).sum(1) / (np.ravel(squares.sum(0)) + 1e-12)
-    return np.sort(np.argsort(-related, kind="stable")[:MAX_COLUMNS])
+def _dense_columns(plan: Plan) -> list[Any]:
+    steps = [encoder.encode(plan), *_most_related(plan, plan["n_encoded"], MAX_COLUMNS)]
+    return [*steps, encoder.dense()] if _is_sparse(plan) else steps
 
 
-class ReferenceRegressor(RegressorMixin, _Reference):
-    def fit(self, X: Any, y: Any, sample_weight: np.ndarray | None = None) -> Self:
-        y = np.asarray(y, float)
-        self.shape_, self.range_ = y.shape[1:], (y.min(0), y.max(0))
-        return self._learn(X, y.reshape(len(y), -1), sample_weight)
-
-    def predict(self, X: Any) -> np.ndarray:
-        low, high = self.range_
-        least = np.where(low == 0, 1e-3 * high, low - (high - low))  # counts need a positive rate
-        return np.clip(self._apply(X).reshape(-1, *self.shape_), least, high + (high - low))
-
-
-class ReferenceClassifier(ClassifierMixin, _Reference):
-    """Regression on the indicators of the classes, which is what Brier's score asks for."""
-
-    def fit(self, X: Any, y: Any, sample_weight: np.ndarray | None = None) -> Self:
-        labels = np.asarray(y).reshape(len(y), -1)
-        self.labels_ = [np.unique(column) for column in labels.T]
-        self.classes_ = self.labels_[0] if len(self.labels_) == 1 else self.labels_
-        indicators = one_hot(labels, self.labels_)[:, :, 1:]  # the first class is what the others leave
-        return self._learn(X, indicators.reshape(len(y), -1), sample_weight)
-
-    def predict_proba(self, X: Any) -> Any:
-        others = self._apply(X).reshape(X.shape[0], len(self.labels_), -1)
-        every = np.maximum(np.concatenate([1 - others.sum(2, keepdims=True), others], axis=2), LEAST_PROBABILITY)
-        outputs = [every[:, output, : len(labels)] for output, labels in enumerate(self.labels_)]
-        outputs = [scores / scores.sum(1, keepdims=True) for scores in outputs]
-        return outputs[0] if len(outputs) == 1 else outputs
-
-    def predict(self, X: Any) -> Any:
-        if len(self.labels_) == 1:
-            return self.labels_[0][self.predict_proba(X).argmax(1)]
-        return np.column_stack([c[p.argmax(1)] for c, p in zip(self.labels_, self.predict_proba(X), strict=True)])
+def _most_related(plan: Plan, n_columns: int, most: int) -> list[Any]:
+    """Steps that keep about `most` columns. They ask for a share, as a resample's encoding may have fewer columns."""
+    if n_columns <= most:
+        return []
+    if plan["multi_output"]:  # the F-tests take one output
+        trees = _screening_trees(plan).set_params(max_leaf_nodes=most // SCREENING_TREES + 1)
+        return [SelectFromModel(trees)]
+    f_test = f_classif if plan["classify"] else f_regression
+    return [SelectPercentile(f_test, percentile=100 * most / n_columns)]
 
 
-def build_learner(plan: dict[str, Any]) -> Any:
-    return (ReferenceClassifier if plan["classify"] else ReferenceRegressor)(plan["kind"])
+def _screening_trees(plan: Plan) -> Any:
+    share = min(SCREENING_ROWS / plan["n_rows"], 1.0)
+    return _forest(
+        plan, n_estimators=SCREENING_TREES, min_samples_leaf=5, max_features=1.0, bootstrap=True, max_samples=share
+    )
+
+
+def _forest(plan: Plan, **settings: Any) -> Any:
+    forest = ExtraTreesClassifier if plan["classify"] else ExtraTreesRegressor
+    return forest(random_state=0, **settings)
+
+
+def _linear_model(plan: Plan, c: float) -> Any:
+    """Ridge regression finds its penalty by leave-one-out. Logistic regression has no such shortcut, and takes `c`."""
+    return _logistic(plan, c) if plan["classify"] else RidgeCV(PENALTIES * plan["mean_weight"], gcv_mode="svd")
+
+
+def _sparse_linear_model(plan: Plan, c: float) -> Any:
+    return _logistic(plan, c) if plan["classify"] else Ridge(plan["mean_weight"], solver="lsqr")
+
+
+def _logistic(plan: Plan, c: float) -> Any:
+    return _for_each_output(LogisticRegression(C=c / plan["mean_weight"], max_iter=200, random_state=0), plan)
+
+
+def _for_each_output(model: Any, plan: Plan) -> Any:
+    if not plan["multi_output"]:
+        return model
+    return MultiOutputClassifier(model) if plan["classify"] else MultiOutputRegressor(model)
+
+
+def _away_from_zero(model: Any, plan: Plan) -> Any:
+    """The log and Poisson losses are unbounded for a probability or a rate of 0."""
+    if plan["classify"] and not plan["multi_output"]:
+        voters = [("model", model), ("uniform", DummyClassifier(strategy="uniform", random_state=0))]
+        return VotingClassifier(voters, voting="soft", weights=[1 - UNIFORM_SHARE, UNIFORM_SHARE])
+    if plan["least_prediction"] is not None:
+        bounds = {"a_min": plan["least_prediction"], "a_max": None}
+        clip = FunctionTransformer(inverse_func=np.clip, inv_kw_args=bounds, check_inverse=False)
+        return TransformedTargetRegressor(model, transformer=clip)
+    return model

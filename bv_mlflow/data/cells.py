@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..models.schema import Column
 from ..options import TableOptions
 from .files import Table
 from .names import fold
+from .text import as_default, as_text, is_text, matches
 
 GAPS = ["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-nan", "NAN", "NULL", "null", "None"]
 BOOLEANS = {"true": True, "false": False}
@@ -28,6 +30,7 @@ DECLARED_BOOLEANS = BOOLEANS | {
     "f": False,
 }
 LOOKS_NUMERIC = r"[-+−]?(\d[\d.,' " + "\xa0\u202f" + r"]*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
+FAR_YEAR = r"(.*\D)?(0\d|1[0-6]|2[2-9]|[3-9]\d)\d\d(\D.*)?"
 THOUSANDS = r"[-+−]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
 
 
@@ -37,12 +40,8 @@ def conform(table: Table, columns: Sequence[Column], options: TableOptions, stri
     kinds = {column.name: reader.kind(column) for column in columns}
     reader.number_columns = [name for name, kind in kinds.items() if kind == "number"]
     return pd.DataFrame(
-        {c.name: reader.convert(c, kinds[c.name]) for c in columns}, index=table.frame.index, copy=False
+        {c.name: as_default(reader.convert(c, kinds[c.name])) for c in columns}, index=table.frame.index, copy=False
     )
-
-
-def _is_text(cells: pd.Series) -> bool:
-    return cells.dtype == "str"
 
 
 def _plain(cells: pd.Series) -> pd.Series:
@@ -51,7 +50,7 @@ def _plain(cells: pd.Series) -> pd.Series:
         cells = cells.astype(object).infer_objects()
     if cells.dtype.kind in "biuf" and not isinstance(cells.dtype, np.dtype):
         return cells.astype(float if cells.hasnans else cells.dtype.numpy_dtype)
-    return cells if cells.dtype.kind in "biufmM" else cells.astype("str")
+    return cells if cells.dtype.kind in "biufmM" else as_text(cells)
 
 
 def _filled(cells: pd.Series) -> pd.Series:
@@ -69,17 +68,17 @@ class _Reader:
         cells = _plain(self._table.frame[column.name])
         if column.kind:
             return column.kind
-        if not _is_text(cells):
+        if not is_text(cells):
             return None
         if column.levels and cells.str.strip().isin([level for level in column.levels if isinstance(level, str)]).any():
             return "text"
         sample = _filled(cells.iloc[:: max(len(cells) // 2000, 1)] if self._strict else cells).dropna()
         if len(sample) and sample.str.lower().isin(list(BOOLEANS)).all():
             return "boolean"
-        numeric = sample.str.fullmatch(LOOKS_NUMERIC) & ~sample.str.fullmatch(r"\d\d?\.\d\d?\.\d+")
+        numeric = matches(sample, LOOKS_NUMERIC) & ~matches(sample, r"\d\d?\.\d\d?\.\d+")
         if self._strict:
             return "number" if numeric.sum() >= len(sample) / 2 else "text"
-        is_code = sample.str.match(r"0\d|\d{19}").any()
+        is_code = matches(sample, r"(0\d|\d{19}).*").any()
         return "number" if len(sample) and numeric.all() and not is_code else "text"
 
     def convert(self, column: Column, kind: str | None) -> pd.Series:
@@ -90,7 +89,7 @@ class _Reader:
         elif kind == "date":
             cells = self._dates(cells)
         elif kind == "boolean" and cells.dtype != bool:
-            cells = self._booleans(cells.astype("str"))
+            cells = self._booleans(as_text(cells))
         elif kind == "number":
             try:
                 cells = self._numbers(cells, column)
@@ -109,12 +108,12 @@ class _Reader:
 
     def _text(self, cells: pd.Series, column: Column) -> pd.Series:
         levels = [level for level in column.levels if isinstance(level, str)]
-        if not _is_text(cells):  # another reader took these codes for numbers
+        if not is_text(cells):  # another reader took these codes for numbers
             as_numbers = dict(zip(pd.to_numeric(pd.Series(levels), errors="coerce"), levels, strict=True))
             spelt = {
                 v: as_numbers.get(v, f"{v:.15g}" if isinstance(v, float) else str(v)) for v in cells.dropna().unique()
             }
-            cells = cells.map(spelt).astype("str")
+            cells = as_text(cells.map(spelt))
         if not levels:
             if column.has_gaps is False:
                 return cells.fillna("")
@@ -125,7 +124,7 @@ class _Reader:
         respelt = {
             v: np.nan if v.strip() in GAPS and v.strip() not in levels else unambiguous.get(fold(v), v) for v in unknown
         }
-        return cells.mask(cells.isin(unknown), cells.map(respelt).astype("str")) if unknown else cells
+        return cells.mask(cells.isin(unknown), as_text(cells.map(respelt))) if unknown else cells
 
     def _booleans(self, cells: pd.Series) -> pd.Series:
         cells = _filled(cells)
@@ -135,7 +134,7 @@ class _Reader:
         return values.astype(object if values.hasnans else bool)
 
     def _numbers(self, cells: pd.Series, column: Column) -> pd.Series:
-        if _is_text(cells):
+        if is_text(cells):
             cells = self._parse_numbers(_filled(cells))
         elif cells.dtype.kind in "mM":
             raise self._refuse(cells, cells.notna(), "but the model takes a number there. Convert the column.")
@@ -147,17 +146,17 @@ class _Reader:
 
     def _parse_numbers(self, cells: pd.Series) -> pd.Series:
         dots_may_group = self._table.separator not in (",", None) or self._decimal == ","
-        is_open = dots_may_group and cells.str.fullmatch(THOUSANDS.format(".")).any()
+        is_open = dots_may_group and matches(cells, THOUSANDS.format(".")).any()
         if not is_open and (values := _cast(cells)) is not None:
             return values
         decimal = self._decimal = self._decimal or self._decimal_mark()
         marks = (".", ",")[decimal == "."] + "' \xa0\u202f"
-        grouped = cells.str.fullmatch(THOUSANDS.format(marks) + rf"(?:[{decimal}]\d*)?")
+        grouped = matches(cells, THOUSANDS.format(marks) + rf"(?:[{decimal}]\d*)?")
         plain = cells.mask(grouped, cells.str.replace(f"[{marks}]", "", regex=True))
         plain = plain.str.replace(decimal, ".").str.replace("−", "-").str.removeprefix("+")
         if (values := _cast(plain)) is not None:
             return values
-        bad = cells.notna() & pd.to_numeric(plain, errors="coerce").isna()
+        bad = cells.notna() & pd.to_numeric(plain.astype(object), errors="coerce").isna()
         raise self._refuse(
             cells,
             bad,
@@ -168,13 +167,13 @@ class _Reader:
         """One mark for the whole file, from the cells that can be read in one way only."""
         votes, open_cells = {".": 0, ",": 0}, dict[str, tuple[pd.Series, pd.Series]]()
         for name in self.number_columns:
-            if not _is_text(cells := _plain(self._table.frame[name])):
+            if not is_text(cells := _plain(self._table.frame[name])):
                 continue
             cells = cells.str.strip()
             for mark, other in (".,", ",."):
-                either = cells.str.fullmatch(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}")
-                votes[mark] += (cells.str.fullmatch(rf"[^{mark}]*[{mark}]\d+([eE][-+]?\d+)?") & ~either).sum()
-                votes[other] += (cells.str.fullmatch(THOUSANDS.format(mark)) & ~either).sum()
+                either = matches(cells, rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}")
+                votes[mark] += (matches(cells, rf"[^{mark}]*[{mark}]\d+([eE][-+]?\d+)?") & ~either).sum()
+                votes[other] += (matches(cells, THOUSANDS.format(mark)) & ~either).sum()
                 if either.any() and (mark == "," or self._table.separator == ";"):
                     open_cells.setdefault(mark, (cells, either))
         if open_cells and not any(votes.values()):
@@ -185,7 +184,7 @@ class _Reader:
     def _dates(self, cells: pd.Series) -> pd.Series:
         if cells.dtype.kind == "M":
             return cells.dt.tz_convert("UTC").dt.tz_localize(None) if cells.dt.tz else cells
-        cells = _filled(cells.astype("str"))
+        cells = _filled(as_text(cells))
         if self._options.date_format:
             return self._read_dates(cells, [self._options.date_format])
         iso = _to_dates(cells, "ISO8601")
@@ -222,9 +221,22 @@ class _Reader:
 
 def _to_dates(cells: pd.Series, form: str) -> pd.Series:
     try:
-        return pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")
+        dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")
     except ValueError as error:
         raise BadInput(f"The date format is not valid: {error}. Write it like %d/%m/%Y.") from None
+    if (far := dates.isna() & matches(cells, FAR_YEAR)).any():
+        dates = dates.copy()  # pandas 2 warns of writing to what `.dt` gave
+        dates[far] = np.array([_far_date(cell, form) for cell in cells[far]], dates.dtype)
+    return dates
+
+
+def _far_date(cell: str, form: str) -> np.datetime64:
+    """pandas 2 reads only the years 1678 to 2261, and 9999-12-31 is a common way to say "never"."""
+    try:
+        date = datetime.fromisoformat(cell) if form == "ISO8601" else datetime.strptime(cell, form)
+    except ValueError:
+        return np.datetime64("NaT")
+    return np.datetime64(date.replace(tzinfo=None)) - np.timedelta64(date.utcoffset() or 0, "us")
 
 
 def _cast(cells: pd.Series) -> pd.Series | None:
@@ -234,6 +246,6 @@ def _cast(cells: pd.Series) -> pd.Series | None:
         values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    if (values == np.trunc(values)).all() and cells.str.fullmatch(r"-?\d{1,18}").all():
+    if (values == np.trunc(values)).all() and matches(cells, r"-?\d{1,18}").all():
         values = text.cast(pa.int64()).to_numpy(zero_copy_only=False)
     return pd.Series(values, cells.index, name=cells.name)

@@ -19,6 +19,7 @@ from pandas.io.common import get_handle
 
 from ..errors import BadInput, redact
 from .names import fold
+from .text import TEXT, as_text, is_text
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 60
@@ -42,7 +43,7 @@ class Table:
         for _, column in frame.items():
             if filled.all():
                 break
-            filled |= column.notna() & (column.str.strip() != "" if column.dtype == "str" else True)
+            filled |= column.notna() & (as_text(column).str.strip() != "" if is_text(column) else True)
         if not filled.any():
             raise BadInput(f"{redact(source)} has no rows. Give a table with a header and data.")
         return cls(frame if filled.all() else frame[filled], redact(source), separator)
@@ -129,7 +130,8 @@ def _delimited(text: str, source: str, expected: Collection[str]) -> Table:
             f"{source} has {len(header)} columns, but {ragged[0].actual_columns} in the row {ragged[0].text[:80]!r}. "
             f"Remove or mend that row, and quote cells that hold {separator!r}."
         )
-    return Table.of(table.to_pandas().set_axis([name.strip() for name in header], axis=1), source, separator)
+    frame = table.to_pandas(types_mapper=lambda _: TEXT)
+    return Table.of(frame.set_axis([name.strip() for name in header], axis=1), source, separator)
 
 
 def _header(text: str, separator: str, wanted: set[str]) -> tuple[tuple[float, ...], str, int, list[str]]:

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.special import bdtrc
 
 from .names import fold
+from .text import as_default, as_text
 
 Keys = NDArray[np.uint64]
 
@@ -32,7 +33,7 @@ def column_keys(name: object, column: pd.Series, exact: bool = False) -> Keys:
     elif column.dtype.kind in "mM":
         keys = pd.util.hash_array(column.dt.as_unit("us").array.asi8)
     else:
-        codes, distinct = pd.factorize(column.astype(str))
+        codes, distinct = pd.factorize(as_text(column))
         keys = np.append(pd.util.hash_array(distinct.to_numpy(object), categorize=False), MISSING)[codes]
     keys[column.isna().to_numpy()] = MISSING
     salt = np.frombuffer(hashlib.sha256(fold(name).encode()).digest()[:8], np.uint64)
@@ -55,7 +56,7 @@ def sample_keys(X: Any, y: NDArray[Any]) -> Keys:
 
 def identifiers(column: pd.Series) -> pd.Series:
     """Groups and ids in one spelling, as one file may hold 007 or 7.0 where another holds the number 7."""
-    return column.astype(str).str.strip().str.replace(r"^0*(\d+)(?:\.0*)?$", r"\1", regex=True)
+    return as_default(as_text(column).str.strip().str.replace(r"^0*(\d+)(?:\.0*)?$", r"\1", regex=True))
 
 
 def digest(keys: Keys) -> str:

@@ -15,6 +15,7 @@ from .files import Table
 from .keys import identifiers
 from .names import as_names, find, fold, is_index
 from .sample import Sample
+from .text import is_text
 
 PINNED_ROLES = ("target", "group_column", "time_column", "weight_column", "true_values_column")
 
@@ -71,7 +72,7 @@ class Layout:
         others = {name: Column(name) for name in (*self.content, *roles.id_column) if name not in taken}
         for columns in (taken, others):
             for name, column in columns.items():
-                if column.kind is None and like is not None and name in like and like[name].dtype == "str":
+                if column.kind is None and like is not None and name in like and is_text(like[name]):
                     columns[name] = replace(column, kind="text")
         table = renamed(table, [*taken, *others])
         parts = conform(table, [*taken.values()], options), conform(table, [*others.values()], options, strict=False)

@@ -111,7 +111,7 @@ def _times(values: NDArray[Any]) -> NDArray[Any]:
     try:
         return pd.to_datetime(values, format="ISO8601", utc=True).tz_localize(None).to_numpy()
     except ValueError:
-        raise BadInput(f"Times must be numbers or dates, not text like {values[0]!r}. Parse them first.") from None
+        raise BadInput(f"Times must be numbers or dates, not text like {str(values[0])!r}. Parse them first.") from None
 
 
 def numbers(values: NDArray[Any], what: str) -> Array:

@@ -12,10 +12,10 @@ import socket
 import sys
 import tempfile
 import threading
+from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import psutil
@@ -27,6 +27,7 @@ JOIN_SECONDS = 8
 CLIENT_TRIES = 3  # Ray Client forks a server for each connection, and now and then that dies at birth
 CLIENT_JOIN_SECONDS = 60 * CLIENT_TRIES
 LONGEST_TEMP_FOLDER = 28  # Ray's socket paths hold 107 bytes
+SKIPPED_STEPS = ("start_api_server", "start_monitor", "start_log_monitor", "_register_shutdown_hooks")
 _TOKEN = secrets.token_hex(32)  # or Ray would write one into the home folder
 
 
@@ -134,21 +135,21 @@ def _shut_down(ray: Any) -> None:
 def _join(address: str, undo: ExitStack) -> dict[str, Any]:
     _keep_quiet(undo, loopback=address == "auto" or _host_and_port(address)[0] in ("localhost", "127.0.0.1", "::1"))
     if "://" in address:  # Ray Client knocks three times, and would wait ever longer
+        from ray.util.client import worker
+
         knock = JOIN_SECONDS / 3
-        undo.enter_context(patch.multiple("ray.util.client.worker", INITIAL_TIMEOUT_SEC=knock, MAX_TIMEOUT_SEC=knock))
+        _replace(worker, {"INITIAL_TIMEOUT_SEC": knock, "MAX_TIMEOUT_SEC": knock}, undo)
     return {"address": address}
 
 
 def _embed(cpus: int, wants_gpus: bool, undo: ExitStack) -> dict[str, Any]:
-    from ray._private.authentication_test_utils import reset_auth_token_state
     from ray._private.node import Node
 
-    undo.callback(reset_auth_token_state)  # so that a Ray which the caller starts later uses its own token
+    undo.callback(_forget_token)  # so that a Ray which the caller starts later uses its own token
     _keep_quiet(undo, loopback=True)
     undo.enter_context(environment({"RAY_AUTH_TOKEN": _TOKEN, "RAY_worker_niceness": "0"}))
-    reset_auth_token_state()
-    for unwanted in ("start_api_server", "start_monitor", "start_log_monitor", "_register_shutdown_hooks"):
-        undo.enter_context(patch.object(Node, unwanted, lambda *args, **kwargs: None))
+    _forget_token()
+    _replace(Node, dict.fromkeys(SKIPPED_STEPS, lambda *args, **kwargs: None), undo)
     parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= LONGEST_TEMP_FOLDER else "/tmp"
     return {
         "address": "local",
@@ -166,14 +167,32 @@ def _keep_quiet(undo: ExitStack, loopback: bool) -> None:
     from ray._private import ray_constants
 
     variables = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1", "PYTHONBREAKPOINT": ""}
-    constants = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": True}
+    constants = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": False}
+    if hasattr(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER"):  # older Rays have no such switch
+        constants["RAY_DISABLE_FAILURE_SIGNAL_HANDLER"] = True
     if loopback:
         variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         constants["ENABLE_RAY_CLUSTER"] = False
     undo.enter_context(environment(variables))
-    undo.enter_context(patch.multiple(ray_constants, **constants))  # type: ignore[call-overload]
+    _replace(ray_constants, constants, undo)
     logger = logging.getLogger("ray")
     undo.callback(logger.setLevel, logger.level)
     logger.setLevel(logging.ERROR)
     if not faulthandler.is_enabled():
         undo.callback(faulthandler.disable)
+
+
+def _forget_token() -> None:
+    """Ray reads its token once for a process. Older Rays have none."""
+    from ray import _raylet
+
+    if hasattr(_raylet, "AuthenticationTokenLoader"):
+        _raylet.Config.initialize("")  # first, or a thread that is still draining would ask for the token again
+        _raylet.AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _replace(owner: object, attributes: Mapping[str, object], undo: ExitStack) -> None:
+    """A name that Ray has dropped is an error: going on without it might open a port."""
+    for name, value in attributes.items():
+        undo.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)

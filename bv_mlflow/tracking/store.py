@@ -9,21 +9,25 @@ from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import mlflow
 import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.tracking._tracking_service.utils import _use_tracking_uri
+from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.uri import get_uri_scheme
 
 from ..environment import environment
-from ..errors import BadInput, CouldNotFinish, redact
+from ..errors import BadInput, CouldNotFinish, listing, redact
 
 CONNECT_SECONDS = 7
 DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
 QUIET = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
+
+Answer = TypeVar("Answer")
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +105,7 @@ def is_missing(error: MlflowException) -> bool:
 
 @contextmanager
 def connect(uri: str | None = None, create: bool = False) -> Iterator[Store]:
-    """Without a URI, MLflow's own settings choose the store. `create` allows a new SQLite file."""
+    """Without a URI, MLflow's own settings choose the store. `create` allows a new store."""
     tracking = uri or mlflow.get_tracking_uri()
     registry = uri or mlflow.get_registry_uri()
     settings = {name: value for name, value in (QUIET | PATIENCE).items() if name not in os.environ}
@@ -128,25 +132,59 @@ def _sqlite_file(uri: str) -> Path:
 
 
 def _probe(uri: str, create: bool) -> None:
-    """MLflow would retry a wrong address for minutes, and make an empty store at a wrong path."""
+    """MLflow would retry a wrong address for minutes, make an empty store at a wrong path, and migrate an old one."""
     scheme = _scheme(uri)
-    if scheme == "sqlite" and not create and not _sqlite_file(uri).is_file():
-        raise BadInput(f"There is no MLflow store at {uri}. Set MLFLOW_TRACKING_URI to the one that holds the model.")
-    try:
-        if scheme in DATABASES:
-            _in_time(lambda: sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close())
-        elif scheme in ("http", "https"):
-            with environment({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}):
-                _in_time(lambda: MlflowClient(uri, uri).search_experiments(max_results=1))
-    except Exception as error:
-        cause = str(error).splitlines()[0][-200:] if str(error) else f"no answer in {CONNECT_SECONDS} s"
-        raise CouldNotFinish(
-            f"Cannot reach MLflow at {uri} ({cause}). Check MLFLOW_TRACKING_URI, and that it is up."
-        ) from None
+    if not create and _is_absent(uri):
+        raise _no_store(uri)
+    if scheme in DATABASES:
+        _check_schema(uri, create)
+    elif scheme in ("http", "https"):
+        with environment({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}):
+            _reach(uri, lambda: MlflowClient(uri, uri).search_experiments(max_results=1))
 
 
-def _in_time(call: Callable[[], object]) -> None:
-    outcome: Future[object] = Future()
+def _is_absent(uri: str) -> bool:
+    if _scheme(uri) == "file":  # ./mlruns, the default of older MLflows
+        return not Path(local_file_uri_to_path(uri)).is_dir()
+    return _scheme(uri) == "sqlite" and not _sqlite_file(uri).is_file()
+
+
+def _no_store(uri: str) -> BadInput:
+    return BadInput(f"There is no MLflow store at {uri}. Set MLFLOW_TRACKING_URI to the one that holds the model.")
+
+
+def _check_schema(uri: str, create: bool) -> None:
+    """A client upgrades a database as it opens it, after which the MLflow that owns it cannot."""
+    # Slow to import, and of no use with a server.
+    from mlflow.store.db.base_sql_model import Base
+    from mlflow.store.db.utils import _get_latest_schema_revision, _get_schema_version
+
+    def read() -> tuple[str | None, list[str]]:
+        engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
+        return _get_schema_version(engine), sqlalchemy.inspect(engine).get_table_names()
+
+    revision, tables = _reach(uri, read)
+    expected_tables = set(Base.metadata.tables)
+    if revision is None and expected_tables.isdisjoint(tables):
+        if create:
+            return
+        raise _no_store(uri)
+
+    if revision != (expected := _get_latest_schema_revision()):
+        difference = f"its schema is {revision or 'unversioned'}, not {expected}"
+    elif missing := expected_tables.difference(tables):
+        difference = f"it lacks the tables {listing(sorted(missing))}"
+    else:
+        return
+    raise BadInput(
+        f"The store at {uri} is not one of the installed MLflow {mlflow.__version__}: {difference}. It was left as it "
+        "is. Run `mlflow server` with the MLflow that owns it, and point MLFLOW_TRACKING_URI at that; or install "
+        "bv-mlflow beside that MLflow; or, if the store is the older one, back it up and run `mlflow db upgrade`."
+    )
+
+
+def _reach(uri: str, call: Callable[[], Answer]) -> Answer:
+    outcome: Future[Answer] = Future()
 
     def attempt() -> None:
         try:
@@ -155,4 +193,10 @@ def _in_time(call: Callable[[], object]) -> None:
             outcome.set_exception(error)
 
     threading.Thread(target=attempt, daemon=True).start()
-    outcome.result(CONNECT_SECONDS)
+    try:
+        return outcome.result(CONNECT_SECONDS)
+    except Exception as error:
+        cause = str(error).splitlines()[0][-200:] if str(error) else f"no answer in {CONNECT_SECONDS} s"
+        raise CouldNotFinish(
+            f"Cannot reach MLflow at {uri} ({cause}). Check MLFLOW_TRACKING_URI, and that it is up."
+        ) from None

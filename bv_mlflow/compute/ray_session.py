@@ -184,11 +184,10 @@ def _keep_quiet(undo: ExitStack, loopback: bool) -> None:
 
 def _forget_token() -> None:
     """Ray reads its token once for a process. Older Rays have none."""
-    from ray import _raylet
-
-    if hasattr(_raylet, "AuthenticationTokenLoader"):
-        _raylet.Config.initialize("")  # first, or a thread that is still draining would ask for the token again
-        _raylet.AuthenticationTokenLoader.instance().reset_cache()
+    raylet = _import_ray()._raylet
+    if hasattr(raylet, "AuthenticationTokenLoader"):
+        raylet.Config.initialize("")  # first, or a thread that is still draining would ask for the token again
+        raylet.AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _replace(owner: object, attributes: Mapping[str, object], undo: ExitStack) -> None:

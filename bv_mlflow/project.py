@@ -3,14 +3,15 @@
 import shlex
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
 from . import cli
 
 POSITIONAL = ("model_uri", "model_uris")
-PATHS = ("data", "test_data", "policy")
+NO_FILE = "/dev/null"
+"""The default of a path in MLproject, since MLflow cannot leave one out."""
+SWITCH_WORDS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
 def arguments(name: str, pairs: Sequence[str]) -> list[str]:
@@ -24,21 +25,23 @@ def arguments(name: str, pairs: Sequence[str]) -> list[str]:
     for key, value in zip(pairs[::2], pairs[1::2], strict=True):
         key = key.removeprefix("--")
         flag = "--" + key.replace("_", "-")
-        if not value or (key in PATHS and _is_empty_folder(Path(value))):
+        if not value or value == NO_FILE:
             continue
         if key in POSITIONAL:
             translated += shlex.split(value) if key == "model_uris" else [value]
         elif flag in switches:
-            translated += [flag] if value.lower() in ("true", "1", "yes") else switches[flag].secondary_opts
+            if value.lower() not in SWITCH_WORDS:
+                raise click.UsageError(f"-P {key} takes true or false, not {value!r}.")
+            translated += [flag] if SWITCH_WORDS[value.lower()] else switches[flag].secondary_opts
         else:
             translated.append(f"{flag}={value}")
     return translated
 
 
-def _is_empty_folder(path: Path) -> bool:
-    """What MLflow passes for a path that was left out."""
-    return path.is_dir() and not any(path.iterdir())
-
-
 if __name__ == "__main__":
-    cli.main(arguments(sys.argv[1], sys.argv[2:]))
+    try:
+        given = arguments(sys.argv[1], sys.argv[2:])
+    except click.UsageError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    cli.main(given)

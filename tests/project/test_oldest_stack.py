@@ -55,8 +55,7 @@ def test_the_demo_and_then_mlflow_run_on_its_patients(project, run):
     outcomes = [(analysis["verdict"], analysis.get("passed")) for analysis in demo["analyses"]]
     assert outcomes == [("underfit", None), ("overfit", False), ("balanced", True)]
 
-    [pinned] = Path("bv-demo").rglob("test_set.parquet")
-    parameters = ["model_uri=models:/diabetes/2", "data=bv-demo/diabetes-train.csv", f"test_data={pinned}"]
+    parameters = ["model_uri=models:/diabetes/2", "data=bv-demo/diabetes-train.csv"]
     parameters += ["workers=2", "reuse=false", "json=true"]  # so that it refits, on Ray
     command = ["mlflow", "run", project, "--env-manager", "local", *(f"-P{parameter}" for parameter in parameters)]
     analysis = json.loads(run(*command, MLFLOW_TRACKING_URI=demo["tracking_uri"]))

@@ -1,5 +1,7 @@
 """The errors that users see. Each message names the cause and the remedy."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -51,8 +53,8 @@ class RefitFailed(CouldNotFinish):
     n_rows: int | None = None
     """The size of the resample, if the model raised: too few rows may be the cause."""
 
-    @classmethod
-    def of(cls, model: str, n_rows: int, cause: str) -> "RefitFailed":
-        failure = cls(f"A refit of {model} on {n_rows:,} rows failed. {cause}")
-        failure.n_rows = n_rows
-        return failure
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"It called sys.exit({'' if error.code is None else repr(error.code)})"
+    return f"{type(error).__name__}: {error}".strip()

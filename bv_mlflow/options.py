@@ -103,6 +103,7 @@ class TableOptions(HoldOutOptions):
 class ModelOptions(OptionGroup):
     params: Mapping[str, Any] | None = _option(None, "What if: NAME=VALUE or JSON. Tags no version.")
     factory: str | Callable[..., Any] | None = _option(None, "module:function, from params to estimator.")
+    model_env: ModelEnv = _option("auto", "Run a model with its logged libraries or these; auto: these, if the same.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 import os
 
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "RAY_USAGE_STATS_ENABLED": "0"}
+os.environ["UV_PYTHON_DOWNLOADS"] = "never"
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
 for name in [name for name in os.environ if name.startswith("MLFLOW_") and "TELEMETRY" not in name] + ["RAY_ADDRESS"]:
     os.environ.pop(name, None)
@@ -10,6 +11,8 @@ import shutil  # noqa: E402
 import hypothesis  # noqa: E402
 import pytest  # noqa: E402
 from support import Registry, mlflow_server  # noqa: E402
+
+from bv_mlflow.compute.launcher import Launcher  # noqa: E402
 
 hypothesis.settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
@@ -33,8 +36,24 @@ def empty_store(tmp_path_factory):
     return folder / "mlflow.db"
 
 
+@pytest.fixture(scope="session")
+def one_launcher():
+    launcher = Launcher()
+    close, launcher.close = launcher.close, lambda: None
+    yield launcher
+    close()
+
+
 @pytest.fixture
-def registry(empty_store, tmp_path):
+def warm_launcher(one_launcher, monkeypatch):
+    """Each call would start a launcher, whose imports take seconds. Models still get processes of their own."""
+    monkeypatch.setattr(
+        "bv_mlflow.compute.launchers.Launcher", lambda python=None: Launcher(python) if python else one_launcher
+    )
+
+
+@pytest.fixture
+def registry(empty_store, tmp_path, warm_launcher):
     shutil.copy(empty_store, tmp_path)
     with Registry(f"sqlite:///{tmp_path}/mlflow.db") as made:
         yield made

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import time
 import uuid
 from pathlib import Path
@@ -56,6 +57,10 @@ class Faulty(RegressorMixin, BaseEstimator):
             raise AwkwardError("no fit", "the moon is full")
         if self.fault == "crash":
             ctypes.string_at(0)
+        if self.fault == "exit":
+            sys.exit(0)
+        if self.fault == "vanish":
+            os._exit(0)
         if self.fault == "hang":
             time.sleep(600)
         if self.fault == "memory":

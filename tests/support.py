@@ -123,7 +123,7 @@ def cli_json(*arguments, expect=0):
     return json.loads(cli(*arguments, "--json", expect=expect).stdout)
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"

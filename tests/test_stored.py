@@ -15,7 +15,9 @@ STORED = ROOT / "tests/stored/1"
 
 def test_a_result_of_format_1():
     analysis = Analysis.load(STORED / "result")
-    assert analysis.model_dump(mode="json") == json.loads((STORED / "result/result.json").read_text())
+    assert analysis.model_dump(mode="json", exclude_unset=True) == json.loads(
+        (STORED / "result/result.json").read_text()
+    )
     assert len(analysis.diagnosis.decomposition.per_case) == 30
     assert analysis.diagnosis.basis.evidence.terms().variance.value == pytest.approx(analysis.metrics["bv/variance"])
     assert "Gate: " in str(analysis)
@@ -32,6 +34,6 @@ def test_a_pin_of_format_1(registry):
 
 def test_a_newer_format_is_refused(tmp_path):
     result = shutil.copytree(STORED / "result", tmp_path / "result") / "result.json"
-    result.write_text(json.dumps(json.loads(result.read_text()) | {"format_version": 2}))
+    result.write_text(json.dumps(json.loads(result.read_text()) | {"format_version": 99}))
     with pytest.raises(BadInput, match="Upgrade"):
         Analysis.load(result.parent)

@@ -20,11 +20,9 @@ from bv_mlflow import Policy
 from bv_mlflow.compute.pool import Pool
 from bv_mlflow.data.sample import Sample
 from bv_mlflow.data.train_test import TrainTest
-from bv_mlflow.diagnosis.checks import Registered
-from bv_mlflow.diagnosis.examine import examine
 from bv_mlflow.diagnosis.job import Job
 from bv_mlflow.gating.rules import judge
-from bv_mlflow.models.fit import predict
+from bv_mlflow.models.predictions import predict
 from bv_mlflow.options import Options
 
 ROWS, TEST_ROWS = 1000, 2000

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Never
 
-from ..options import LossName, ResamplerName
+from ..options import LossName, ModelEnv, ResamplerName
+from ..steps.session import Session
 from .arguments import FilePath, Names, options_from
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ def run(
     encoding: str | None = None,
     params: Mapping[str, Any] | None = None,
     factory: str | Callable[..., Any] | None = None,
+    model_env: ModelEnv = "auto",
     reuse: bool = True,
     log_to_source_run: bool = False,
     **unknown: Never,
@@ -84,7 +86,11 @@ def run(
     params : dict, optional
         Hyperparameters to override, for a what-if. Such a run tags no version.
     factory : "module:function" or callable, optional
-        Builds an estimator from the logged params, for a model that cannot be refitted by itself.
+        Builds an estimator from the logged params, for a model that cannot be refitted by itself. It is remembered
+        with the version.
+    model_env : str
+        "auto" runs the model with the present libraries if they are those that it logged, and otherwise in an
+        environment built from its requirements. "logged" always builds one, and "current" never does.
     reuse : bool
         Whether a stored analysis of the same inputs may be reused.
     log_to_source_run : bool
@@ -100,10 +106,10 @@ def run(
     >>> analysis = run("models:/churn/3", "train.csv")  # doctest: +SKIP
     >>> analysis.verdict, analysis.metrics["bv/variance"]  # doctest: +SKIP
     """
-    options = options_from(locals())
-    from ..steps.run import run
+    with Session(options_from(locals())) as session:
+        from ..steps.run import run
 
-    return run(model_uri, data, test_data, options)
+        return run(session, model_uri, data, test_data)
 
 
 def compare(
@@ -139,6 +145,7 @@ def compare(
     date_format: str | None = None,
     encoding: str | None = None,
     factory: str | Callable[..., Any] | None = None,
+    model_env: ModelEnv = "auto",
     reuse: bool = True,
     log_to_source_run: bool = False,
     **unknown: Never,
@@ -161,8 +168,8 @@ def compare(
         The parts that columns play, as in `run`.
     decimal, date_format, encoding
         How to read a file that can be read in two ways, as in `run`.
-    factory, reuse, log_to_source_run
-        As in `run`.
+    factory, model_env, reuse, log_to_source_run
+        As in `run`. The factory serves only the models that need one and remember none.
 
     Returns
     -------
@@ -173,10 +180,10 @@ def compare(
     --------
     >>> compare(["models:/churn/2", "models:/churn/3"], "train.csv").why  # doctest: +SKIP
     """
-    options = options_from(locals())
-    from ..steps.compare import compare
+    with Session(options_from(locals())) as session:
+        from ..steps.compare import compare
 
-    return compare(model_uris, data, test_data, options)
+        return compare(session, model_uris, data, test_data)
 
 
 def sweep(
@@ -210,6 +217,7 @@ def sweep(
     encoding: str | None = None,
     params: Mapping[str, Any] | None = None,
     factory: str | Callable[..., Any] | None = None,
+    model_env: ModelEnv = "auto",
     **unknown: Never,
 ) -> Sweep:
     """Trace bias² and variance along one hyperparameter.
@@ -230,7 +238,7 @@ def sweep(
         The parts that columns play, as in `run`.
     decimal, date_format, encoding
         How to read a file that can be read in two ways, as in `run`.
-    params, factory
+    params, factory, model_env
         As in `run`.
 
     Returns
@@ -242,10 +250,10 @@ def sweep(
     --------
     >>> sweep("models:/churn/3", "train.csv", param="max_depth=2,4,8").best.value  # doctest: +SKIP
     """
-    options = options_from(locals())
-    from ..steps.sweep import sweep
+    with Session(options_from(locals())) as session:
+        from ..steps.sweep import sweep
 
-    return sweep(model_uri, data, test_data, param, options)
+        return sweep(session, model_uri, data, test_data, param)
 
 
 def demo(

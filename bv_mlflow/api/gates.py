@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Never
 
-from ..options import LossName, ResamplerName
+from ..options import LossName, ModelEnv, ResamplerName
+from ..steps.session import Session
 from .arguments import FilePath, Names, options_from
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def gate(
     encoding: str | None = None,
     params: Mapping[str, Any] | None = None,
     factory: str | Callable[..., Any] | None = None,
+    model_env: ModelEnv = "auto",
     reuse: bool = True,
     log_to_source_run: bool = False,
     **unknown: Never,
@@ -78,8 +80,8 @@ def gate(
         The parts that columns play, as in `run`.
     decimal, date_format, encoding
         How to read a file that can be read in two ways, as in `run`.
-    params, factory, reuse, log_to_source_run
-        As in `run`.
+    params, factory, model_env, reuse, log_to_source_run
+        As in `run`. The params and the factory are the candidate's alone.
 
     Returns
     -------
@@ -90,10 +92,10 @@ def gate(
     --------
     >>> gate("models:/churn/4", "train.csv", promote="champion").passed  # doctest: +SKIP
     """
-    options = options_from(locals())
-    from ..steps.gate import GateRequest, gate
+    with Session(options_from(locals())) as session:
+        from ..steps.gate import GateRequest, gate
 
-    return gate(model_uri, GateRequest.of(data, test_data, against, policy, promote), options)
+        return gate(session, model_uri, GateRequest.of(data, test_data, against, policy, promote))
 
 
 def gate_pending(
@@ -133,6 +135,7 @@ def gate_pending(
     encoding: str | None = None,
     params: Mapping[str, Any] | None = None,
     factory: str | Callable[..., Any] | None = None,
+    model_env: ModelEnv = "auto",
     reuse: bool = True,
     log_to_source_run: bool = False,
     **unknown: Never,
@@ -159,8 +162,8 @@ def gate_pending(
         The parts that columns play, as in `run`.
     decimal, date_format, encoding
         How to read a file that can be read in two ways, as in `run`.
-    params, factory, reuse, log_to_source_run
-        As in `run`.
+    params, factory, model_env, reuse, log_to_source_run
+        As in `run`. The params and the factory are the candidate's alone.
 
     Returns
     -------
@@ -171,7 +174,7 @@ def gate_pending(
     --------
     >>> [analysis.passed for analysis in gate_pending("churn", "train.csv", promote="champion")]  # doctest: +SKIP
     """
-    options = options_from(locals())
-    from ..steps.gate import GateRequest, gate_pending
+    with Session(options_from(locals())) as session:
+        from ..steps.gate import GateRequest, gate_pending
 
-    return gate_pending(model_name, GateRequest.of(data, test_data, against, policy, promote), options)
+        return gate_pending(session, model_name, GateRequest.of(data, test_data, against, policy, promote))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, Never
 
+from ..steps.session import Session
 from .arguments import FilePath, Names, options_from
 
 if TYPE_CHECKING:
@@ -63,10 +64,10 @@ def pin(
     --------
     >>> pin("churn", "all.csv", train_out="train.csv", target="churned").n_rows  # doctest: +SKIP
     """
-    options = options_from(locals())
-    from ..steps.pin import pin
+    with Session(options_from(locals()), create=True) as session:
+        from ..steps.pin import pin
 
-    return pin(model_name, data, test_data, train_out, replace, options)
+        return pin(session, model_name, data, test_data, train_out, replace)
 
 
 def pinned_test_set(model_name: str, test_set: str | None = None) -> pd.DataFrame:

@@ -1,58 +1,59 @@
 """Finished work on disk, so that a job that was killed, or could not log, does not start again."""
 
 import hashlib
-import io
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from platformdirs import user_cache_path
+from ..models import wire
 
-from ..models.fit import Fit, Refit
+CHECKSUM_BYTES = 32
 
-WORTH_KEEPING_SECONDS = 0.01
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("BV_MLFLOW_CACHE") or user_cache_path("bv-mlflow")).absolute()
+
+
+def fingerprint(*things: object) -> str:
+    return hashlib.sha256(repr(things).encode(errors="backslashreplace")).hexdigest()[:32]
 
 
 class Cache:
-    """The folder of one job. Its key covers the model, the data, the settings and the library versions."""
+    """One folder of entries. Each carries a checksum, and one that fails it is thrown away."""
 
     def __init__(self, key: str) -> None:
-        self._folder = Path(os.environ.get("BV_MLFLOW_CACHE") or user_cache_path("bv-mlflow")) / key
+        self._folder = cache_folder() / key
 
     def read(self, name: str) -> bytes | None:
-        try:
-            return (self._folder / name).read_bytes()
-        except FileNotFoundError:
-            return None
+        with suppress(OSError):
+            entry = self._file(name).read_bytes()
+            checksum, content = entry[:CHECKSUM_BYTES], entry[CHECKSUM_BYTES:]
+            if hashlib.sha256(content).digest() == checksum:
+                return content
+            self._file(name).unlink()
+        return None
 
     def write(self, name: str, content: bytes) -> None:
-        partial = self._folder / f"{name}.{os.getpid()}.partial"
-        try:
+        partial = self._file(f"{name}.{os.getpid()}.partial")
+        with suppress(OSError):  # a full or read-only disk costs only the chance to resume
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            partial.write_bytes(content)
-            partial.replace(self._folder / name)
-        except OSError:
-            return  # a full or read-only disk costs only the chance to resume
+            partial.write_bytes(hashlib.sha256(content).digest() + content)
+            partial.replace(self._file(name))
+
+    def get(self, name: str) -> Any:
+        """A message of a model's process, or None."""
+        content = self.read(name)
+        return None if content is None else wire.loads_data([content])
+
+    def put(self, name: str, message: Any) -> None:
+        self.write(name, wire.dumps_whole(message))
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def get(self, refit: Refit) -> Fit | None:
-        if (content := self.read(_name(refit))) is None:
-            return None
-        test, train, converged, seconds = np.load(io.BytesIO(content)).values()
-        return Fit(test, train, bool(converged), float(seconds))
-
-    def put(self, refit: Refit, fit: Fit) -> None:
-        if fit.seconds >= WORTH_KEEPING_SECONDS:
-            content = io.BytesIO()
-            np.savez(content, *fit)
-            self.write(_name(refit), content.getvalue())
-
-
-def _name(refit: Refit) -> str:
-    digest = hashlib.sha256(repr((refit.recipe.name, refit.recipe.hard_labels, refit.seed)).encode())
-    for rows in (refit.rows, refit.test_rows, refit.train_rows):
-        digest.update(b"all" if rows is None else b"rows" + rows.tobytes())
-    return f"{digest.hexdigest()[:32]}.npz"
+    def _file(self, name: str) -> Path:
+        return self._folder / name.replace("/", "-")

@@ -1,152 +1,160 @@
-"""Refits as Ray tasks: the data is put once, results come back in order, and retries are bounded."""
+"""Refits on Ray workers that each serve one model. The data is put once, and retries are bounded."""
 
-import site
-import sys
-import sysconfig
+import math
+import pickle
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from importlib.machinery import EXTENSION_SUFFIXES
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import ray
 from ray import cloudpickle
 from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
-from sklearn import get_config
 
-from ..errors import BadInput, CouldNotFinish, RefitFailed
-from ..models import fit
-from ..models.fit import Data, Fit, Refit
+from ..errors import BadInput, CouldNotFinish
+from ..models import wire
+from ..models.messages import Failure, FitData, Threads
 from ..options import ComputeOptions
+from . import bootstrap
+from .backend import Batch
+from .launcher import package_sources
+from .model import Model
+from .process import too_slow
+from .ray_access import RayAccess
 
 ATTEMPTS = 3
 LOOK_AHEAD = 4
 """Batches held for each slot while an earlier one is still running."""
+WAIT_SECONDS = 0.25
 
 
 @dataclass
-class Batch:
-    refits: list[Refit]
-    results: Sequence[Fit | RefitFailed] | None = None
-    attempts: int = 0
-    sent_at: float = 0
+class _Call:
+    """A call that a worker has not answered yet. Without a batch, the worker is starting."""
+
+    worker: Any
+    batch: Batch | None = None
+    sent_at: float = field(default_factory=time.monotonic)
 
 
-class RayRunner:
-    def __init__(self, options: ComputeOptions, head_answers: Callable[[], bool]) -> None:
-        self._options, self._head_answers = options, head_answers
-        self._stored: dict[int, tuple[object, Any]] = {}
+class RayBackend:
+    def __init__(
+        self, model: Model, data: FitData, options: ComputeOptions, access: RayAccess, most_slots: float
+    ) -> None:
+        self._model, self._options, self._access, self._most_slots = model, options, access, most_slots
+        self._idle: list[Any] = []
+        self._calls: dict[Any, _Call] = {}
+        self._waiting: deque[Batch] = deque()
+        self._failed_starts = 0
+
+        try:
+            rows = wire.dumps(("use", data, Threads(every_pool=options.cpus_per_fit)), portable=model.is_isolated)
+        except (TypeError, pickle.PicklingError) as error:
+            raise BadInput(f"The data cannot be sent to Ray ({error}). Use workers=1.") from error
+        setup = package_sources(), wire.dumps(model.environment), not options.fit_timeout
+        self._start_arguments = [ray.put(part) for part in (*setup, wire.dumps(("unpack", model.ask("pack"))), rows)]
+
+        cloudpickle.register_pickle_by_value(bootstrap)  # a node need not have this package
         resources = {"num_cpus": options.cpus_per_fit, "num_gpus": options.gpus_per_fit}
-        self._task = ray.remote(**resources, max_retries=0)(fit.run_on_worker)
+        self._actor = ray.remote(**resources)(bootstrap.RayActor)
 
-    def slots(self) -> int:
+    @property
+    def width(self) -> int:
         cpus, gpus = self._options.cpus_per_fit, self._options.gpus_per_fit
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        slots = sum(int(min(n.get("CPU", 0) // cpus, n.get("GPU", 0) / gpus if gpus else 1e9)) for n in nodes)
+        slots = sum(int(min(n.get("CPU", 0) // cpus, n.get("GPU", 0) / gpus if gpus else math.inf)) for n in nodes)
         if not slots:
             raise BadInput(
                 f"No Ray node has {cpus} CPUs and {gpus:g} GPUs for a refit. Lower --cpus-per-fit or "
                 "--gpus-per-fit, or add a node."
             )
-        return min(slots, self._options.workers or slots)
+        return int(min(slots, self._most_slots))
 
-    def run(
-        self, data: Data, batches: Iterator[Batch], slots: int, done: Callable[[Batch], None]
-    ) -> Generator[Batch, None, None]:
-        """`done` hears of each batch as it ends, whatever its turn.
-
-        Batches that are no longer wanted run out, or end with the session: `ray.cancel` can abort the driver.
-        """
+    def run(self, batches: Iterator[Batch], done: Callable[[Batch], None]) -> Generator[Batch, None, None]:
         in_order: deque[Batch] = deque()
-        running: dict[Any, Batch] = {}
+        slots = self.width
+        self._waiting.clear()  # left by a run that was given up
         while True:
-            while len(running) < slots and len(in_order) < LOOK_AHEAD * slots and (batch := next(batches, None)):
+            while len(in_order) < LOOK_AHEAD * slots and (batch := next(batches, None)):
                 in_order.append(batch)
-                if batch.results is None:
-                    running[self._send(batch, data)] = batch
+                if batch.outcomes is None:
+                    self._waiting.append(batch)
             if not in_order:
                 return
-            if in_order[0].results is not None:
+            self._dispatch(slots)
+            if in_order[0].outcomes is not None:
                 yield in_order.popleft()
-                continue
-            for task in self._finished(list(running)):
-                batch = running.pop(task)
-                batch.results = self._receive(task, batch)
-                if batch.results is None:
-                    running[self._send(batch, data)] = batch
-                else:
-                    done(batch)
-
-    def _send(self, batch: Batch, data: Data) -> Any:
-        options = self._options
-        batch.attempts, batch.sent_at = batch.attempts + 1, time.monotonic()
-        fields = [{name: value for name, value in vars(refit).items() if name != "recipe"} for refit in batch.refits]
-        recipes = [self._once(refit.recipe) for refit in batch.refits]
-        return self._task.remote(
-            fields, self._once(data), get_config(), options.cpus_per_fit, options.fit_timeout, *recipes
-        )
-
-    def _once(self, thing: object) -> Any:
-        """Its place in the object store. The thing is held too, so that no other gets its id."""
-        if id(thing) not in self._stored:
-            try:
-                self._stored[id(thing)] = thing, ray.put(thing)
-            except TypeError as error:
-                cause = str(error.__cause__ or error).splitlines()[0]
-                raise BadInput(f"The model or the data cannot be sent to Ray ({cause}). Use workers=1.") from error
-        return self._stored[id(thing)][1]
-
-    def _finished(self, tasks: list[Any]) -> list[Any]:
-        ready, _ = ray.wait(tasks, timeout=1)
-        if not ready and not self._head_answers():
-            raise CouldNotFinish("The Ray cluster's head node went away. Start it, and run the same command again.")
-        return ready
-
-    def _receive(self, task: Any, batch: Batch) -> Sequence[Fit | RefitFailed] | None:
-        """None asks for another attempt."""
-        try:
-            return [
-                RefitFailed.of(refit.recipe.name, len(refit.rows), result) if isinstance(result, str) else Fit(*result)
-                for refit, result in zip(batch.refits, ray.get(task), strict=True)
-            ]
-        except RayTaskError as error:
-            cause = str(error).strip().splitlines()[-1]
-            raise CouldNotFinish(
-                f"A Ray worker could not load the job ({cause}). Install the model's libraries on every node."
-            ) from error
-        except RayError as error:
-            timeout = self._options.fit_timeout
-            if timeout and time.monotonic() - batch.sent_at >= timeout:
-                cause = f"took more than {timeout:g} s. Raise --fit-timeout, or make the model cheaper"
-            elif isinstance(error, OutOfMemoryError):
-                cause = "ran out of memory. Use fewer --workers, or a machine with more memory"
             else:
-                cause = "ended its worker process. The model crashes or runs out of memory: try it on its own"
-            if batch.attempts < ATTEMPTS:
-                return None
-            return [
-                RefitFailed(f"A refit of {r.recipe.name} failed {ATTEMPTS} times: it {cause}.") for r in batch.refits
-            ]
+                for ended in self._collect():
+                    done(ended)
+
+    def close(self) -> None:
+        cloudpickle.unregister_pickle_by_value(bootstrap)
+        if self._access.head_answers():
+            for worker in (*self._idle, *(call.worker for call in self._calls.values())):
+                ray.kill(worker)
+
+    def _dispatch(self, slots: int) -> None:
+        """Only a worker that has started gets a batch, since another may wait long for a place."""
+        while self._idle and self._waiting:
+            worker, batch = self._idle.pop(), self._waiting.popleft()
+            batch.attempts += 1
+            self._calls[worker.exchange.remote(wire.dumps(("refit_each", batch.refits)))] = _Call(worker, batch)
+
+        starting = sum(call.batch is None for call in self._calls.values())
+        for _ in range(min(len(self._waiting) - starting, slots - len(self._calls))):
+            worker = self._actor.remote()
+            self._calls[worker.start.remote(*self._start_arguments)] = _Call(worker)
+
+    def _collect(self) -> Iterator[Batch]:
+        ready, _ = ray.wait(list(self._calls), timeout=WAIT_SECONDS)
+        if not ready and not self._access.head_answers():
+            raise CouldNotFinish("The Ray cluster's head node went away. Start it, and run the same command again.")
+
+        answers = {reference: _answer(reference) for reference in ready}
+        timeout = self._options.fit_timeout
+        for reference, call in self._calls.items():
+            if timeout and call.batch and not ready and time.monotonic() - call.sent_at > timeout:
+                answers[reference] = Failure(too_slow(timeout), kind="ended")
+
+        for reference, answer in answers.items():
+            call = self._calls.pop(reference)
+            if isinstance(answer, Failure):
+                ray.kill(call.worker)
+                self._try_again(call.batch, answer)
+            else:
+                self._idle.append(call.worker)
+                if call.batch:
+                    call.batch.outcomes = answer
+            if call.batch and call.batch.outcomes is not None:
+                yield call.batch
+
+    def _try_again(self, batch: Batch | None, failure: Failure) -> None:
+        """The fault may have been the node's."""
+        if batch is None:
+            self._failed_starts += 1
+            if failure.kind != "ended" or self._failed_starts >= ATTEMPTS * self.width:
+                raise CouldNotFinish(
+                    f"A Ray worker could not load {self._model.label}. {failure.cause.rstrip('.')}. "
+                    "Check that every node has the model's libraries, and enough memory."
+                )
+        elif batch.attempts < ATTEMPTS:
+            self._waiting.appendleft(batch)
+        else:
+            batch.outcomes = [replace(failure, cause=f"{failure.cause} It was tried {ATTEMPTS} times.")] * len(
+                batch.refits
+            )
 
 
-@contextmanager
-def code_by_value() -> Iterator[None]:
-    """Send this package, and modules that are not installed, with the tasks: workers may not have them."""
-    installed = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-    files = {
-        name: vars(module).get("__file__") for name, module in list(sys.modules.items()) if hasattr(module, "__dict__")
-    }
-    local = {name: file for name, file in files.items() if isinstance(file, str) and not file.startswith(installed)}
-    compiled = {name.partition(".")[0] for name, file in local.items() if file.endswith(tuple(EXTENSION_SUFFIXES))}
-    names = {name for name in local if name.partition(".")[0] not in compiled} | {__name__.partition(".")[0]}
-    names -= {"__main__", *cloudpickle.cloudpickle.list_registry_pickle_by_value()}
-    modules = [sys.modules[name] for name in names if sys.modules[name].__name__ == name]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
+def _answer(reference: Any) -> Any:
     try:
-        yield
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
+        return wire.loads_data(ray.get(reference))
+    except RayTaskError as error:
+        return Failure(str(error).strip().splitlines()[-1])
+    except OutOfMemoryError:
+        return Failure("It ran out of memory. Use fewer --workers, or a machine with more memory.", kind="ended")
+    except RayError:
+        return Failure(
+            "Its worker process ended: it crashes, hangs or runs out of memory. Try it on its own.", kind="ended"
+        )

@@ -24,6 +24,10 @@ class Progress:
     def rows_left(self) -> int:
         return max(self.rows_expected - self.rows_done, 0)
 
+    def say(self, line: str) -> None:
+        if self._shown:
+            print(line, file=sys.stderr, flush=True)
+
     def expect(self, stage: str, rows: int) -> None:
         """Announce all the work that is still to come."""
         self.stage, self.rows_expected = stage, self.rows_done + rows

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from ..errors import BadInput
-from ..models.schema import Column
+from ..models.messages import Column
 from ..options import TableOptions
 from .files import Table
 from .names import fold

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..errors import BadInput, listing, nearest
-from ..models.schema import Column, Schema
+from ..models.messages import Column, Schema
 from ..options import TableOptions
 from ..results.pin import Roles
 from .cells import conform

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..errors import BadInput
-from ..models.fit import take
+from ..models.predictions import take
 from ..stats import units
 from ..stats.arrays import Array, Rows
 from ..stats.uncertain import Blocks

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..errors import BadInput, listing
-from ..models.fit import Data, one_hot
+from ..models.messages import FitData
+from ..models.predictions import one_hot
 from ..stats.arrays import Array, Rows
 from ..stats.losses import make_loss
 from ..stats.terms import Scoring
@@ -37,7 +38,7 @@ class TrainTest:
         self.units = train.units(classify)
         self.blocks = test.blocks()
         self._check_units()
-        self.data = Data(train.X, train.y, train.weights, test.X, self.classes)
+        self.for_model = FitData(train.X, train.y, train.weights, test.X, self.classes)
         self.observed = self.targets(test.y)
         self.true_values = self._true_values()
         if not classify:

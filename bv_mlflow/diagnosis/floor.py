@@ -1,20 +1,21 @@
 """The noise floor: the lowest bias² + noise that any learner shows. What stands above it is removable bias."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..data.train_test import TrainTest
 from ..errors import RefitFailed
 from ..models.learner_plans import learner_plans
-from ..models.learners import build_learner
+from ..models.messages import Change
 from ..results.decomposition import Decomposition
-from ..stats.arrays import Array
+from ..stats.arrays import Array, divide
 from ..stats.uncertain import Uncertain
 from .job import Job
 
 MAX_TEST_ROWS = 20_000
+ROWS_AHEAD = 12
+"""The work of the references and the first remedies, in training sets."""
 
 
 @dataclass(frozen=True)
@@ -33,31 +34,31 @@ class Floor:
     bias_above: Uncertain
 
 
-def learners(problem: TrainTest) -> dict[str, Any]:
-    n_outputs = len(problem.widths) * max(max(problem.widths) - 1, 1)
-    train = problem.train
-    plans = learner_plans(train.X, problem.classify, n_outputs, train.y, train.weights)
-    return {name: build_learner(plan) for name, plan in plans.items()}
+def learners(data: TrainTest) -> list[Change]:
+    n_outputs = len(data.widths) * max(max(data.widths) - 1, 1)
+    plans = learner_plans(data.train.X, data.classify, n_outputs, data.train.y, data.train.weights)
+    return [Change(name, "reference", plan=plan) for name, plan in plans.items()]
 
 
 def measure_references(job: Job) -> tuple[References, list[str]]:
     """Also gives a note for each learner that failed."""
-    problem = job.problem
-    rows = job.some(len(problem.test), MAX_TEST_ROWS)
-    loss, y, blocks = problem.scoring(job.options.loss).loss, problem.observed[rows], problem.blocks.take(rows)
+    data = job.data
+    rows = job.subset(len(data.test), MAX_TEST_ROWS)
+    loss, y, blocks = data.scoring(job.options.loss).loss, data.observed[rows], data.blocks.take(rows)
 
+    job.pool.progress.expect("Finding the noise floor", ROWS_AHEAD * len(data.train))
     per_row, notes = {}, []
-    for name, predictions in job.whole_and_halves(learners(problem), rows).items():
+    for name, predictions in job.whole_and_halves(learners(data), rows).items():
         if isinstance(predictions, RefitFailed):
             notes.append(f"The noise floor does without one reference learner. {predictions}")
             continue
         whole, a, b = predictions
         half_loss, variance = (loss.of(y, a) + loss.of(y, b)) / 2, loss.spread(a, b)
         # Exact at half size. At full size, the variance share has at most halved.
-        share = min(blocks.average(variance) / max(blocks.average(half_loss), 1e-300), 1)
+        share = min(float(divide(blocks.average(variance), blocks.average(half_loss))), 1)
         per_row[name] = min(half_loss - variance, loss.of(y, whole) * (1 - share / 2), key=blocks.average)
 
-    best = np.full(len(problem.test), np.nan)
+    best = np.full(len(data.test), np.nan)
     if per_row:
         best[rows] = min(per_row.values(), key=blocks.average)
     return References({name: max(blocks.average(bound), 0) for name, bound in per_row.items()}, best), notes
@@ -75,7 +76,7 @@ def noise_floor(job: Job, result: Decomposition, references: References | None, 
 
     rows = np.flatnonzero(~np.isnan(references.best_per_row))
     gaps = result.per_case["bias_squared"].to_numpy() - references.best_per_row
-    gap = job.problem.blocks.take(rows).mean(gaps[rows])
+    gap = job.data.blocks.take(rows).mean(gaps[rows])
     above = replace(gap, value=float(np.clip(gap.value, 0, bias.value)), own=bias.own)
     source = min(references.bounds, key=references.bounds.__getitem__) if above.value else "the model itself"
     return Floor(bias.value - above.value, source, above)

@@ -1,18 +1,18 @@
-"""A problem with its options and its pool: what every measurement starts from."""
+"""One model on its training and test rows: what every measurement starts from."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
+from ..compute.model import Model
 from ..compute.pool import Pool
 from ..data.train_test import TrainTest
-from ..errors import RefitFailed
-from ..models import estimators
-from ..models.fit import Fit, Recipe, Refit
+from ..errors import BadInput, RefitFailed
+from ..models.messages import UNCHANGED, Change, Fit, Refit
 from ..options import EstimateOptions
 from ..stats import disjoint
 from ..stats.arrays import Array, Rows
@@ -20,75 +20,92 @@ from ..stats.disjoint import Split
 from .row_sets import row_sets
 
 FITS_PER_SPLIT = len(Split._fields)
-FITS_PER_LOOK = 3
-NO_ROWS = np.zeros(0, np.intp)
+FITS_PER_TRIAL = 3
+"""A trial of another estimator fits all the rows and two halves."""
+MAX_SEED = 2**31
+
+
+class Stream(IntEnum):
+    """Each use of chance has a random stream of its own, so that no number depends on how many others were drawn."""
+
+    SIMULATION = 0
+    SPLITS = 1
+    RESAMPLES = 2
+    RESAMPLE_SEEDS = 3
+    SUBSETS = 4
+    FOLDS = 5
+
+
+def generator(seed: int, stream: Stream, *position: int) -> np.random.Generator:
+    return np.random.default_rng([seed, int(stream), *position])
+
+
+def check(model: Model, data: TrainTest, options: EstimateOptions) -> None:
+    """Refuse now what would be refused once the work has begun."""
+    data.scoring(options.loss)
+    if data.train.weights is not None and not model.description.takes_weights:
+        raise BadInput(
+            f"{model.description.estimator}.fit takes no sample weights. Leave the weights out, or use another model."
+        )
+    if not _is_disjoint(options):
+        row_sets(data, options, generator(options.seed, Stream.RESAMPLES))
+
+
+def _is_disjoint(options: EstimateOptions) -> bool:
+    return isinstance(options.resampler, str) and options.resampler == "disjoint" and options.loss != "zero_one"
 
 
 @dataclass(frozen=True)
 class Job:
-    """One problem, with how to measure it and where."""
-
-    problem: TrainTest
+    model: Model
+    data: TrainTest
     options: EstimateOptions
     pool: Pool
 
-    def rng(self, *stream: int) -> np.random.Generator:
-        """One stream for each resample, so that no number depends on how many others were drawn."""
-        return np.random.default_rng([self.options.seed, *stream])
+    def rng(self, stream: Stream, *position: int) -> np.random.Generator:
+        return generator(self.options.seed, stream, *position)
 
-    def recipe(self, name: str, estimator: Any, hard_labels: bool = False) -> Recipe:
-        train = self.problem.train
-        return estimators.recipe(name, estimator, len(train), train.weights is not None, hard_labels)
-
-    def check(self, estimator: Any) -> None:
-        """Refuse now what would be refused once the work has begun."""
-        self.problem.scoring(self.options.loss)
-        self.recipe("", estimator)
-        if not self.is_disjoint:
-            row_sets(self.problem, self.options, self.rng(2))
-
-    def split(self, recipe: Recipe, number: int, thinning: int = disjoint.THINNINGS[0]) -> Split[Refit]:
-        """The same number gives every recipe the same halves and seeds, which is what pairs two models."""
-        rng = self.rng(1, number)
-        seeds = rng.integers(2**31, size=FITS_PER_SPLIT).tolist()
-        plan = disjoint.plan(self.problem.units, thinning, rng)
-        return Split(*(Refit(recipe, rows, seed) for rows, seed in zip(plan, seeds, strict=True)))
+    def split(self, change: Change, number: int, thinning: int = disjoint.THINNINGS[0]) -> Split[Refit]:
+        """The same number gives every model the same halves and seeds, which is what pairs two of them."""
+        rng = self.rng(Stream.SPLITS, number)
+        seeds = rng.integers(MAX_SEED, size=FITS_PER_SPLIT).tolist()
+        plan = disjoint.plan(self.data.units, thinning, rng)
+        return Split(*(Refit(change, rows, seed) for rows, seed in zip(plan, seeds, strict=True)))
 
     def whole_and_halves(
-        self, estimators: Mapping[str, Any], test_rows: Rows | None = None
+        self, changes: Sequence[Change], test_rows: Rows | None = None
     ) -> dict[str, list[Array] | RefitFailed]:
-        """A cheap look at other estimators: their predictions from three fits of the first split."""
-        plan = self.split(Recipe("", None), 0)
-        recipes = [self.recipe(name, estimator) for name, estimator in estimators.items()]
+        """A trial of each change: its predictions from three fits of the first split."""
+        plan = self.split(UNCHANGED, 0)
         refits = (
-            replace(refit, recipe=recipe, test_rows=test_rows)
-            for recipe in recipes
+            replace(
+                refit, change=change, rows=self._at_most(refit.rows, change.plan.get("most_rows")), test_rows=test_rows
+            )
+            for change in changes
             for refit in (plan.whole, plan.half_a, plan.half_b)
         )
-        outcomes = self.attempt_each(estimators, refits, FITS_PER_LOOK)
+        outcomes = self.attempt_each(changes, refits, FITS_PER_TRIAL)
         return {name: fits if isinstance(fits, RefitFailed) else [fit.test for fit in fits] for name, fits in outcomes}
 
     def attempt_each(
-        self, names: Iterable[str], refits: Iterable[Refit], each: int
+        self, changes: Iterable[Change], refits: Iterable[Refit], each: int
     ) -> Iterator[tuple[str, list[Fit] | RefitFailed]]:
-        """For each name, its share of the fits, or the first of them that failed."""
-        with closing(self.pool.attempt(self.problem.data, refits)) as results:
-            for name in names:
+        """For each change's name, its share of the fits, or the first of them that failed."""
+        with closing(self.pool.attempt(refits)) as results:
+            for change in changes:
                 outcomes = list(islice(results, each))
                 fits = [outcome for outcome in outcomes if isinstance(outcome, Fit)]
-                yield name, next((outcome for outcome in outcomes if isinstance(outcome, RefitFailed)), fits)
+                yield change.name, next((outcome for outcome in outcomes if isinstance(outcome, RefitFailed)), fits)
 
-    def some(self, count: int, most: int) -> Rows:
+    def subset(self, count: int, most: int) -> Rows:
         """All of `count` rows, or a fixed sample where they are many."""
-        return np.arange(count) if count <= most else np.sort(self.rng(4).choice(count, most, replace=False))
-
-    def run(self, refits: Iterable[Refit]) -> closing[Any]:
-        return closing(self.pool.run(self.problem.data, refits))
+        if count <= most:
+            return np.arange(count)
+        return np.sort(self.rng(Stream.SUBSETS).choice(count, most, replace=False))
 
     @property
     def is_disjoint(self) -> bool:
-        named = isinstance(self.options.resampler, str) and self.options.resampler == "disjoint"
-        return named and self.options.loss != "zero_one"
+        return _is_disjoint(self.options)
 
     def on_disjoint_splits(self) -> "Job":
         """The job that verdicts and gates rest on."""
@@ -96,3 +113,6 @@ class Job:
             return self
         loss = "squared" if self.options.loss == "zero_one" else self.options.loss
         return replace(self, options=replace(self.options, resampler="disjoint", n_resamples=None, loss=loss))
+
+    def _at_most(self, rows: Rows, most: int | None) -> Rows:
+        return rows[self.subset(len(rows), most or len(rows))]

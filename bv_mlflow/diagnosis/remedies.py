@@ -1,25 +1,26 @@
 """Trying changes: chosen on the training rows, then measured on the test rows beside the model as it is."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..errors import RefitFailed
-from ..models.changes import BAGGED_MEMBERS, Candidate, bagged, own_changes
+from ..models.messages import BAGGED_MEMBERS, UNCHANGED, Change
 from ..results.decomposition import Decomposition
 from ..results.remedy import Remedy
 from ..results.verdict import Verdict
+from ..stats.arrays import divide
 from ..stats.disjoint import Evidence, Split, Tally
 from ..stats.uncertain import Uncertain
 from .floor import learners
-from .job import FITS_PER_LOOK, Job
+from .job import FITS_PER_TRIAL, Job
 from .validation import folds_needed, validate
 
 MOST_OWN_CHANGES = 8
 MOST_TRIALS = 3
 WORTHWHILE = 0.02
-THE_MODEL = "the model"
 DIRECTIONS = {
     Verdict.UNDERFIT: ["richer"],
     Verdict.OVERFIT: ["simpler"],
@@ -30,8 +31,8 @@ DIRECTIONS = {
 
 def more_data(result: Decomposition, floor: float) -> Remedy:
     """The loss above the floor is taken to shrink as it did over the last doubling, and to half at best."""
-    _, half, whole = (max(point.expected_loss - floor, 1e-300) for point in result.learning_curve)
-    gain = whole * (1 - np.clip(whole / half, 0.5, 1))
+    _, half, whole = (max(point.expected_loss - floor, 0) for point in result.learning_curve)
+    gain = float(whole * (1 - np.clip(divide(whole, half, if_zero=1), 0.5, 1)))
     change = -gain / result.expected_loss if result.expected_loss > 0 else 0
     return Remedy(kind="more data", change=f"twice the rows ({2 * result.n_train:,})", loss_change=change)
 
@@ -51,85 +52,85 @@ def default_budget(fits_so_far: int, n_rows: int) -> int:
 
 
 def try_remedies(
-    job: Job, estimator: Any, verdict: Verdict, evidence: Evidence, budget: int, negligible: float
+    job: Job, verdict: Verdict, evidence: Evidence, budget: int, negligible: float
 ) -> tuple[list[Remedy], list[Remedy], int]:
     """Gives the remedies that helped, best first; all that were tried; and the fits spent."""
-    n_rows = len(job.problem.train)
+    n_rows = len(job.data.train)
     n_folds = folds_needed(n_rows)
-    candidates = _affordable(job, estimator, verdict, budget, n_folds) if verdict in DIRECTIONS else []
+    candidates = _affordable(job, verdict, budget, n_folds) if verdict in DIRECTIONS else []
     if not candidates or job.pool.out_of_time:
         return [], [], 0
     spent = n_folds * (1 + sum(candidate.cost for candidate in candidates))
     job.pool.progress.expect("Trying remedies", n_rows * (spent * 3 // 4 + 2 * MOST_TRIALS))
-    losses = validate(job, {THE_MODEL: estimator} | {c.change: c.estimator for c in candidates}, n_folds)
-    if isinstance(base := losses[THE_MODEL], RefitFailed):
+    losses = validate(job, [UNCHANGED, *candidates], n_folds)
+    if isinstance(base := losses[UNCHANGED.name], RefitFailed):
         raise base
 
     changes = {name: loss.change_from(base, negligible) for name, loss in losses.items() if isinstance(loss, Uncertain)}
-    ranked = sorted((c for c in candidates if c.change in changes), key=lambda c: changes[c.change].value)
+    ranked = sorted((c for c in candidates if c.name in changes), key=lambda c: changes[c.name].value)
     chosen, trials = _promising(ranked, changes), []
     # Bagging is measured even where it did not help, as the correlation that it shows is a finding of its own.
-    for trial in {c.change: c for c in [*chosen[:1], *(c for c in ranked if c.kind == "bagging"), *chosen]}.values():
-        if spent + FITS_PER_LOOK * trial.cost <= budget and not job.pool.out_of_time:
+    for trial in {c.name: c for c in [*chosen[:1], *(c for c in ranked if c.kind == "bagging"), *chosen]}.values():
+        if spent + FITS_PER_TRIAL * trial.cost <= budget and not job.pool.out_of_time:
             trials.append(trial)
-            spent += FITS_PER_LOOK * trial.cost
+            spent += FITS_PER_TRIAL * trial.cost
     effects = _measure(job, trials, evidence, negligible)
 
-    def remedy(c: Candidate) -> Remedy:
+    def remedy(c: Change) -> Remedy:
         outcome: dict[str, Any]
-        if c.change in changes:
-            outcome = {"note": c.note, "validation_change": changes[c.change].value, **effects.get(c.change, {})}
+        if c.name in changes:
+            outcome = {"validation_change": changes[c.name].value, **effects.get(c.name, {})}
         else:
-            outcome = {"note": str(losses[c.change])}
-        return Remedy(kind=c.kind, change=c.change, params=c.params, estimator=c.estimator, **outcome)
+            outcome = {"note": str(losses[c.name])}
+        return Remedy(kind=c.kind, change=c.name, params=c.params, plan=c.plan, **outcome)
 
-    tried = {c.change: remedy(c) for c in [*ranked, *candidates]}
-    helped = [tried[c.change] for c in chosen if (tried[c.change].loss_change or 0) < 0]
+    tried = {c.name: remedy(c) for c in [*ranked, *candidates]}
+    helped = [tried[c.name] for c in chosen if (tried[c.name].loss_change or 0) < 0]
     return helped, list(tried.values()), spent
 
 
-def _affordable(job: Job, estimator: Any, verdict: Verdict, budget: int, n_folds: int) -> list[Candidate]:
+def _affordable(job: Job, verdict: Verdict, budget: int, n_folds: int) -> list[Change]:
     """In order of priority, as many as leave room to measure the best of them."""
-    problem, directions = job.problem, DIRECTIONS[verdict]
-    own = own_changes(estimator, len(problem.train), directions)[:MOST_OWN_CHANGES]
-    others = [Candidate("reference", f"switch to {name}", model) for name, model in learners(problem).items()]
-    bag = bagged(estimator, problem.classify) if "simpler" in directions and len(problem.widths) == 1 else None
-    left, affordable = budget - n_folds - 2 * FITS_PER_LOOK, []
-    for candidate in [*own[:4], *reversed(others), *filter(None, [bag]), *own[4:]]:
-        cost = candidate.cost * n_folds + FITS_PER_LOOK * (candidate.cost - (candidate is not bag))
+    proposed = job.model.ask("propose", len(job.data.train), DIRECTIONS[verdict])
+    own = [change for change in proposed if change.kind == "hyperparameter"][:MOST_OWN_CHANGES]
+    bags = [change for change in proposed if change.kind == "bagging" and len(job.data.widths) == 1]
+    others = [replace(change, name=f"switch to {change.name}") for change in learners(job.data)]
+    left, affordable = budget - n_folds - 2 * FITS_PER_TRIAL, []
+    for candidate in [*own[:4], *reversed(others), *bags, *own[4:]]:
+        cost = candidate.cost * n_folds + FITS_PER_TRIAL * (candidate.cost - (candidate.kind != "bagging"))
         if cost <= left:
             affordable.append(candidate)
             left -= cost
     return affordable
 
 
-def _promising(ranked: Sequence[Candidate], changes: dict[str, Uncertain]) -> list[Candidate]:
+def _promising(ranked: Sequence[Change], changes: dict[str, Uncertain]) -> list[Change]:
     """The best value of each knob that helped. Another learner must also beat, clearly, every change to this one."""
-    helped = [c for c in ranked if changes[c.change].value <= -WORTHWHILE and changes[c.change].interval(0.8)[1] < 0]
-    best_own = next((changes[c.change] for c in helped if c.kind != "reference"), Uncertain(0))
-    best: dict[tuple[str, ...], Candidate] = {}
+    helped = [c for c in ranked if changes[c.name].value <= -WORTHWHILE and changes[c.name].interval(0.8)[1] < 0]
+    best_own = next((changes[c.name] for c in helped if c.kind != "reference"), Uncertain(0))
+    best: dict[tuple[str, ...], Change] = {}
     for candidate in helped:
-        if candidate.kind != "reference" or (changes[candidate.change] - best_own).interval(0.9)[1] < 0:
+        if candidate.kind != "reference" or (changes[candidate.name] - best_own).interval(0.9)[1] < 0:
             best.setdefault((candidate.kind, *candidate.params), candidate)
     return list(best.values())[:MOST_TRIALS]
 
 
-def _measure(job: Job, trials: Sequence[Candidate], evidence: Evidence, negligible: float) -> dict[str, dict[str, Any]]:
+def _measure(job: Job, trials: Sequence[Change], evidence: Evidence, negligible: float) -> dict[str, dict[str, Any]]:
     """The model's first split again: all the rows for the loss, and the halves, where the terms are exact."""
     before, effects = evidence.first(1), {}
-    looks = job.whole_and_halves({trial.change: trial.estimator for trial in trials})
-    for trial, predictions in zip(trials, looks.values(), strict=True):
+    outcomes = job.whole_and_halves(trials)
+    for trial, predictions in zip(trials, outcomes.values(), strict=True):
         if isinstance(predictions, RefitFailed):
-            effects[trial.change] = {"note": str(predictions)}
+            effects[trial.name] = {"note": str(predictions)}
             continue
         whole, a, b = predictions
-        tally = Tally(job.problem.scoring(job.options.loss), evidence.thinning, evidence.n_units)
+        tally = Tally(job.data.scoring(job.options.loss), evidence.thinning, evidence.n_units)
         tally.add(Split(thin_a=a, whole=whole, thin_whole=whole, half_a=a, half_b=b, thin_b=b))
-        effects[trial.change] = _effect(trial, before, tally.evidence(), negligible)
+        effects[trial.name] = _effect(trial, before, tally.evidence(), negligible)
     return effects
 
 
-def _effect(trial: Candidate, before: Evidence, after: Evidence, negligible: float) -> dict[str, Any]:
+def _effect(trial: Change, before: Evidence, after: Evidence, negligible: float) -> dict[str, Any]:
     loss = after.terms().expected_loss.change_from(before.terms().expected_loss, negligible)
     (old_variance, old_bias), (variance, bias) = (
         (m.half_variance, max(m.half_error - m.half_variance, 0)) for m in (before.means, after.means)
@@ -150,3 +151,7 @@ def _effect(trial: Candidate, before: Evidence, after: Evidence, negligible: flo
             "note": f"That implies ρ = {rho:.2f}, so more members could gain at most {most:.0%} of the loss.",
         }
     return effect
+
+
+def change_of(remedy: Remedy) -> Change:
+    return Change(remedy.change, remedy.kind, remedy.params, remedy.plan)  # type: ignore[arg-type]

@@ -31,10 +31,10 @@ class RowSets:
     notes: Sequence[str]
 
 
-def row_sets(problem: TrainTest, options: EstimateOptions, rng: np.random.Generator) -> RowSets:
-    resampler, train = options.resampler, problem.train
+def row_sets(data: TrainTest, options: EstimateOptions, rng: np.random.Generator) -> RowSets:
+    resampler, train = options.resampler, data.train
     if isinstance(resampler, str):
-        return _named(problem, resampler, options.n_resamples, rng)
+        return _named(data, resampler, options.n_resamples, rng)
     if hasattr(resampler, "split"):
         return _given(type(resampler).__name__, _split(resampler, train, rng), len(train))
     if not isinstance(resampler, tuple):
@@ -53,8 +53,8 @@ def _split(splitter: Any, train: Sample, rng: np.random.Generator) -> list[Rows]
         raise BadInput(f"The splitter cannot split these rows: {error}") from error
 
 
-def _named(problem: TrainTest, name: str, count: int | None, rng: np.random.Generator) -> RowSets:
-    units, notes = problem.units, [OVERLAP]
+def _named(data: TrainTest, name: str, count: int | None, rng: np.random.Generator) -> RowSets:
+    units, notes = data.units, [OVERLAP]
     if name == "disjoint":
         name = "bootstrap"
         notes.insert(0, "The 0-1 loss needs a majority vote of many fits, so it is decomposed on bootstrap samples.")
@@ -64,9 +64,9 @@ def _named(problem: TrainTest, name: str, count: int | None, rng: np.random.Gene
             f"{count:,} folds need as many rows or groups, and there are {units.count:,}. Lower n_resamples."
         )
     _check_count(count)
-    drawn = RESAMPLERS[name](units, problem.train.strata(units, problem.classify), count, rng)
+    drawn = RESAMPLERS[name](units, data.train.strata(units, data.classify), count, rng)
     rows = (units.rows(units.with_every_class(sample, units.all, rng)) for sample in drawn)
-    return RowSets(name, rows, count, count * len(problem.train), notes)
+    return RowSets(name, rows, count, count * len(data.train), notes)
 
 
 def _given(name: str, given: Sequence[Any], n_rows: int) -> RowSets:

@@ -1,7 +1,6 @@
-"""The decomposition where data can be drawn at will: the classic estimate, on training sets that share nothing."""
+"""Training sets that share nothing, for where data can be drawn at will."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import joblib
@@ -9,33 +8,24 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..compute.pool import Pool
 from ..data.sample import Sample
 from ..data.train_test import MAX_ROWS, TrainTest
 from ..errors import BadInput
-from ..models.estimators import is_classifier
-from ..options import EstimateOptions
-from ..results.decomposition import Decomposition
-from .decompose import decompose
-from .job import Job
+from ..stats.arrays import Rows
+from .job import Stream, generator
 
 SETS_COMPARED = 20
 
 
-def simulate(
-    estimator: Any,
-    draw: Callable[..., Any],
-    n_train: int,
-    n_test: int,
-    n_sets: int,
-    options: EstimateOptions,
-    pool: Pool,
-) -> Decomposition:
+def draw_training_sets(
+    draw: Callable[..., Any], n_train: int, n_test: int, n_sets: int, classify: bool, seed: int
+) -> tuple[TrainTest, tuple[Rows, ...]]:
+    """All the training sets as one table, and the rows of each."""
     if n_sets < 2 or n_train < 1 or n_sets * n_train > MAX_ROWS:
         raise BadInput(f"Ask for at least 2 training sets of at least 1 row, and {MAX_ROWS:,} rows in all at most.")
 
-    def sample(side: str, rows: int, stream: int) -> Sample:
-        drawn = draw(rows, np.random.default_rng([options.seed, 0, stream]))
+    def sample(side: str, rows: int, number: int) -> Sample:
+        drawn = draw(rows, generator(seed, Stream.SIMULATION, number))
         if not isinstance(drawn, tuple) or len(drawn) != 3 or len(drawn[1]) != rows:
             raise BadInput("draw(rows, rng) must return X, y and the true values, each with that many rows.")
         return Sample.of(side, drawn[0], drawn[1], true_values=drawn[2])
@@ -45,10 +35,8 @@ def simulate(
     if all(joblib.hash(drawn) == first for drawn in sets[1:SETS_COMPARED]):
         raise BadInput("draw(rows, rng) gives the same rows every time, which shows no variance. Draw them from rng.")
     train = Sample(_stack([s.X for s in sets]), np.concatenate([s.y for s in sets]))
-    problem = TrainTest(train, sample("test", n_test, 0), is_classifier(estimator))
     rows = tuple(np.arange(len(train)).reshape(n_sets, n_train))
-    result = decompose(Job(problem, replace(options, resampler=rows), pool), estimator)
-    return result.model_copy(update={"resampler": "fresh training sets", "n_train": n_train})
+    return TrainTest(train, sample("test", n_test, 0), classify), rows
 
 
 def _stack(tables: Sequence[Any]) -> Any:

@@ -1,19 +1,13 @@
 """From the two terms to a verdict."""
 
 from ..results.verdict import Verdict
-from ..stats.terms import Terms
+from ..stats.terms import Terms, negligible
 from ..stats.uncertain import Uncertain
 from ..values import number
 
 HIGH_OF_LOSS = 0.15
 HIGH_OF_OTHER = 0.4
 CLEARLY_LOW, CLEARLY_HIGH = 0.05, 0.4
-NEGLIGIBLE = 0.001
-"""A loss this small, beside that of a constant prediction."""
-
-
-def negligible(constant_loss: float) -> float:
-    return max(NEGLIGIBLE * constant_loss, 1e-300)
 
 
 def judge(terms: Terms, bias_above: Uncertain, constant_loss: float, target_loss: float | None) -> tuple[Verdict, str]:

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..diagnosis.verdict import negligible
 from ..results.analysis import Analysis
 from ..results.diagnosis import Diagnosis
 from ..stats.arrays import Rows
-from ..stats.terms import Terms
+from ..stats.terms import Terms, negligible
 from ..stats.uncertain import Blocks, Uncertain
 
 
@@ -52,7 +51,7 @@ def paired(*diagnoses: Diagnosis) -> list[Side]:
 def why_incomparable(one: Analysis, other: Analysis) -> str | None:
     differences = {
         "test sets": one.pin.hash != other.pin.hash,
-        "training rows": one.train_hash != other.train_hash,
+        "training rows": one.diagnosis.basis.n_train != other.diagnosis.basis.n_train,
         "losses": one.diagnosis.decomposition.loss != other.diagnosis.decomposition.loss,
         "seeds": one.settings["seed"] != other.settings["seed"],
     }

@@ -1,22 +1,17 @@
 """The stored result: a diagnosis with what it was made from. Reports and gates need nothing else."""
 
-import io
-import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import Any, Self
 
 from ..errors import BadInput
 from .decision import Decision
 from .diagnosis import Diagnosis
+from .formats import RESULT_FORMAT, ReadFile, add_per_case, per_case_files, read_json
 from .pin import PinInfo
 from .record import Printable, Record
 from .verdict import Verdict
 
-FORMAT_VERSION = 1
-RESULT, PER_CASE, PER_CASE_DISJOINT = "result.json", "per_case.parquet", "per_case_disjoint.parquet"
+RESULT = "result.json"
 
 
 class ModelInfo(Record):
@@ -37,9 +32,34 @@ class ModelInfo(Record):
 
 
 class Analysis(Printable):
-    format_version: int = FORMAT_VERSION
+    """The diagnosis of one logged model on its pinned test set.
+
+    Attributes
+    ----------
+    diagnosis : Diagnosis
+        The terms, the verdict and the remedies. `verdict` and `metrics` are short for its own.
+    model : ModelInfo
+        The name, the version and the hyperparameters.
+    pin : PinInfo
+        The test set.
+    data, train_hash : str
+        Where the training rows came from, and their hash.
+    settings, versions : dict
+        The options that the numbers depend on, and the versions of the libraries that ran the model.
+    notes : list of str
+        What refits do differently from the model as it was trained.
+    gate : Decision or None
+        The gate's decision, if the model was gated. `passed` is short for its own.
+    run_id, url : str or None
+        The run that holds this result, and the link to its report.
+    reused : bool
+        Whether it was found in the store or the cache, with no refits.
+    """
+
+    format_version: int = RESULT_FORMAT
     key: str
-    """Covers the model, the data, the pin, the settings and the library versions."""
+    """Covers the measurement and the settings of the advice."""
+    measurement_key: str = ""
     floor_key: str
     model: ModelInfo
     pin: PinInfo
@@ -88,24 +108,14 @@ class Analysis(Printable):
 
     def files(self) -> dict[str, bytes]:
         """The result last: where it is, the rest is too."""
-        diagnosis = self.diagnosis
-        tables = {PER_CASE: diagnosis.decomposition, PER_CASE_DISJOINT: diagnosis.disjoint}
-        files = {name: result.per_case.to_parquet() for name, result in tables.items() if result}
-        return files | {RESULT: self.model_dump_json().encode()}
+        return per_case_files(self.diagnosis) | {RESULT: self.model_dump_json().encode()}
 
     @classmethod
-    def read(cls, file: Callable[[str], bytes | None]) -> "Analysis | None":
+    def read(cls, file: ReadFile) -> Self | None:
         if (content := file(RESULT)) is None:
             return None
-        stored = json.loads(content)
-        if stored["format_version"] > FORMAT_VERSION:
-            raise BadInput("This result was stored by a newer bv-mlflow. Upgrade to read it.")
-        for field, name in (("decomposition", PER_CASE), ("disjoint", PER_CASE_DISJOINT)):
-            if stored["diagnosis"][field]:
-                if (table := file(name)) is None:
-                    return None
-                stored["diagnosis"][field]["per_case"] = pd.read_parquet(io.BytesIO(table))
-        return cls.model_validate(stored)
+        stored = read_json(content)
+        return cls.model_validate(stored) if add_per_case(stored["diagnosis"], file) else None
 
     @classmethod
     def load(cls, folder: str | Path) -> "Analysis":

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from .analysis import FORMAT_VERSION, Analysis
+from .analysis import Analysis
+from .formats import RESULT_FORMAT
 from .record import Estimate, Printable, Record
 
 TERMS = ("expected_loss", "bias_squared", "variance")
@@ -16,7 +17,7 @@ class Entry(Record):
 
 
 class Comparison(Printable):
-    format_version: int = FORMAT_VERSION
+    format_version: int = RESULT_FORMAT
     entries: list[Entry]
     """Best first."""
     why: str

@@ -32,11 +32,36 @@ class CurvePoint(Record):
 
 
 class Decomposition(Printable):
+    """A model's expected loss, split into bias² and variance.
+
+    Attributes
+    ----------
+    expected_loss, bias_squared, variance : float
+        The terms, as means over the test rows. `bias_squared` includes the noise, unless true values were given.
+    variance_share : float
+        The variance, as a share of the expected loss.
+    intervals : dict
+        The 95% interval of each of those four.
+    noise : float or None
+        The third term, where true values were given.
+    per_case : DataFrame
+        The terms at each test row.
+    learning_curve : list of CurvePoint
+        The terms at a third of the training rows, at half, and at all of them.
+    loss, resampler : str
+        What was decomposed, and how other training sets were imitated.
+    n_refits, n_unconverged, n_train, n_test : int
+        The numbers of refits, of those that did not converge, and of rows.
+    cut_short : bool
+        Whether the time budget ended the refits early.
+    notes : list of str
+        What a reader should know about these numbers.
+    """
+
     loss: str
     resampler: str
     expected_loss: float
     bias_squared: float
-    """Includes the noise, unless true values were given."""
     variance: float
     variance_share: float
     noise: float | None = None

@@ -1,6 +1,7 @@
 """The result of a diagnosis."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from .decomposition import Decomposition
 from .record import Printable, Record
@@ -33,6 +34,34 @@ class UnstableRow(Record):
 
 
 class Diagnosis(Printable):
+    """Why a model errs, and what to change.
+
+    Attributes
+    ----------
+    decomposition : Decomposition
+        The loss and its two terms.
+    verdict, reason : Verdict, str
+        Whether the model underfits or overfits, and why, in a sentence.
+    noise_floor, floor_source, bias_above_floor : float, str, float
+        The lowest bias² + noise that any learner showed, which learner that was, and the bias² that stands above it.
+    references : dict
+        The bias² + noise of each reference learner.
+    train_loss, test_loss, constant_loss, registered_loss : float
+        The loss of one refit on its own rows and on the test rows, of a constant, and of the registered weights.
+    checks, findings : list of Check, list of str
+        Signs that the numbers do not describe what they should.
+    remedies, tried : list of Remedy
+        The changes that helped, best first, and all that were tried.
+    more_data : Remedy
+        The forecast for twice the rows.
+    features, slices : list of Profile
+        The terms along the main features, and along the columns that were asked for.
+    unstable_rows : list of UnstableRow
+        The test rows with the most variance.
+    n_refits : int
+        All the fits that this took.
+    """
+
     decomposition: Decomposition
     disjoint: Decomposition | None
     """Where another estimate was asked for: the one that everything below rests on."""
@@ -74,6 +103,10 @@ class Diagnosis(Printable):
         )
         values = {f"bv/{name}": getattr(self, name) for name in names}
         return self.decomposition.metrics | {name: value for name, value in values.items() if value is not None}
+
+    def rebuild_remedies_with(self, build: Callable[[Remedy], Any]) -> None:
+        for remedy in (*self.remedies, *self.tried):
+            remedy._build = build
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The terms, with the noise floor."""

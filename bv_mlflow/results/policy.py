@@ -74,6 +74,8 @@ def _metric(name: Any) -> Any:
 
 
 class Policy(_Strict):
+    """The limits that a candidate must meet at a gate. docs/gates.md explains each, with its default."""
+
     format_version: Literal[1] = 1
     max_loss_increase: Increase = 0.02
     max_variance_increase: Increase = 0.10

@@ -1,8 +1,9 @@
 """A change to a model, with what it was measured to do."""
 
+from collections.abc import Callable
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from ..values import percent
 from .record import Record
@@ -15,6 +16,8 @@ class Remedy(Record):
     """hyperparameter, bagging, reference or more data."""
     change: str
     params: dict[str, Any] = Field(default_factory=dict)
+    plan: dict[str, Any] = Field(default_factory=dict)
+    """For a reference learner: what it is built from."""
     validation_change: float | None = None
     loss_change: float | None = None
     loss_interval: tuple[float, float] | None = None
@@ -23,7 +26,12 @@ class Remedy(Record):
     correlation: float | None = None
     """For bagging: the ρ between members that the measured variance implies."""
     note: str = ""
-    estimator: Any = Field(default=None, exclude=True)
+    _build: Callable[["Remedy"], Any] | None = PrivateAttr(None)
+
+    @property
+    def estimator(self) -> Any:
+        """The changed, unfitted model; None for more data. For a logged model, its code is loaded here."""
+        return self._build(self) if self._build and self.kind != "more data" else None
 
     @property
     def effect(self) -> str:

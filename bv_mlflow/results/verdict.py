@@ -7,6 +7,8 @@ from .record import Record
 
 
 class Verdict(StrEnum):
+    """Which term is high. `mismatch` means that a check failed, and `inconclusive` that the intervals are too wide."""
+
     UNDERFIT = "underfit"
     OVERFIT = "overfit"
     BOTH = "both"

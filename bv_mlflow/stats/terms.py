@@ -3,9 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from .arrays import Array
 from .losses import Loss
 from .uncertain import Blocks, Uncertain
+
+NEGLIGIBLE = 0.001
+"""A loss this small, beside that of a constant prediction."""
 
 
 @dataclass(frozen=True)
@@ -35,3 +40,7 @@ class PerCase(NamedTuple):
     bias_squared: Array
     variance: Array
     centre: Array
+
+
+def negligible(constant_loss: float) -> float:
+    return max(NEGLIGIBLE * constant_loss, float(np.finfo(float).tiny))

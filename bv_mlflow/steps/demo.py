@@ -1,3 +1,5 @@
+"""The demo: an underfit champion, an overfit version that is rejected, and one that is promoted."""
+
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +18,8 @@ from ..tracking import versions
 from ..tracking.training import register
 from .gate import CHAMPION, GateRequest, gate_in
 from .pin import pin_in
-from .run import run_in
-from .workspace import workspace
+from .run import run
+from .session import Session
 
 NAME, TARGET = "diabetes", "progression"
 
@@ -35,10 +37,10 @@ def demo(folder: str | os.PathLike[str], options: Options) -> Demo:
     except OSError as error:
         raise BadInput(f"Cannot make the folder {home}: {error.strerror}. Give another with --folder.") from None
     uri, train = f"sqlite:///{home / 'mlflow.db'}", home / "diabetes-train.csv"
-    with workspace(options, uri, create=True) as space:
-        store = space.store
+    with Session(options, uri, create=True) as session:
+        store = session.store
         patients = load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": TARGET})
-        pin_in(store, NAME, patients, None, train, False, TableOptions(target=TARGET))
+        pin_in(session, NAME, patients, None, train, False, TableOptions(target=TARGET))
         X = pd.read_csv(train)
         y = X.pop(TARGET)
         underfit, overfit, balanced = (
@@ -50,6 +52,6 @@ def demo(folder: str | os.PathLike[str], options: Options) -> Demo:
             )
         )
         store.client.set_registered_model_alias(NAME, CHAMPION, underfit.version)
-        analyses = [run_in(space, f"models:/{NAME}@{CHAMPION}", train)]
-        analyses += [gate_in(space, version, GateRequest(train, promote=CHAMPION)) for version in (overfit, balanced)]
+        analyses = [run(session, f"models:/{NAME}@{CHAMPION}", train)]
+        analyses += [gate_in(session, version, GateRequest(train, promote=CHAMPION)) for version in (overfit, balanced)]
     return Demo(uri, analyses)

@@ -1,3 +1,5 @@
+"""The step behind `mlflow.models.evaluate`."""
+
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +10,11 @@ from ..options import DECLARED, Options, refuse_unknown
 from ..results.analysis import Analysis
 from ..tracking.runs import logging_run
 from ..tracking.versions import resolve
-from .workspace import workspace
+from .analyse import analyse
+from .loading import load
+from .prepare import prepare
+from .record import record
+from .session import Session
 
 
 def evaluate(model: Any, dataset: Any, training_data: Any, **options: Any) -> Analysis:
@@ -25,8 +31,8 @@ def evaluate(model: Any, dataset: Any, training_data: Any, **options: Any) -> An
     ):
         raise BadInput("Give evaluate() a DataFrame as data, and the name of its outcome column as targets.")
     test = dataset.features_data.assign(**{target: dataset.labels_data})
-    with workspace(replace(settings, table=replace(settings.table, target=target))) as space:
-        reference = resolve(space.store, metadata.model_id or f"runs:/{metadata.run_id}/{metadata.artifact_path}")
-        [case] = space.prepare([reference], training_data, test, pinned=False)
-        with logging_run(space.store, case.model.info.label) as logged:
-            return space.publish(case, space.analyse(case, logged), logged)
+    with Session(replace(settings, table=replace(settings.table, target=target))) as session:
+        resolved = resolve(session.store, metadata.model_id or f"runs:/{metadata.run_id}/{metadata.artifact_path}")
+        [prepared] = prepare(session, [load(session, resolved, settings.model)], training_data, test, use_pin=False)
+        with logging_run(session.store, prepared.label) as logged:
+            return record(analyse(session, prepared, logged), logged)

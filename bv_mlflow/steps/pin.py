@@ -1,30 +1,35 @@
+"""Pinning a test set, and reading a pinned one."""
+
 import dataclasses
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ..data import files
+from ..data.input_files import InputFiles
 from ..data.sample import MIN_TEST_UNITS, MIN_TRAINING_ROWS
-from ..errors import BadInput
-from ..models.schema import Schema
-from ..options import ModelOptions, Options, TableOptions
+from ..errors import BadInput, CouldNotFinish
+from ..models.messages import Schema
+from ..options import ModelOptions, TableOptions
 from ..results.pin import PinInfo
-from ..tracking import models, versions
+from ..tracking import versions
 from ..tracking.pins import Pins
-from ..tracking.store import Store, connect
-from .tables import Inputs
-from .workspace import workspace
+from ..tracking.sources import read_table
+from ..tracking.store import connect
+from .loading import load
+from .session import Session
 
 
 def pin(
+    session: Session,
     model_name: str,
     data: Any,
     test_data: Any,
     train_out: str | os.PathLike[str] | None,
     replace: bool,
-    options: Options,
 ) -> PinInfo:
     if (data is None) == (test_data is None) or (data is None) != (train_out is None):
         raise BadInput("Give either --test-data FILE, or both --data FILE and --train-out FILE.")
@@ -32,32 +37,37 @@ def pin(
         files.check_writable(Path(train_out))
         if isinstance(data, str | os.PathLike) and Path(data).resolve() == Path(train_out).resolve():
             raise BadInput("--train-out would overwrite --data. Name another file.")
-    with workspace(options, create=True) as space:
-        return pin_in(
-            space.store, model_name.removeprefix("models:/"), data, test_data, train_out, replace, options.table
-        )
+    return pin_in(
+        session, model_name.removeprefix("models:/"), data, test_data, train_out, replace, session.options.table
+    )
 
 
 def pin_in(
-    store: Store, name: str, data: Any, test_data: Any, train_out: Any, replace: bool, options: TableOptions
+    session: Session, name: str, data: Any, test_data: Any, train_out: Any, replace: bool, options: TableOptions
 ) -> PinInfo:
+    store = session.store
     versions.check_name(name)
     pins = Pins(store, name)
     generation = pins.generation() + 1 if replace else 1
     current = None if replace else pins.current()
+    inputs = InputFiles(partial(read_table, store), data, test_data, options)
     try:
-        inputs = Inputs(store, [_newest_schema(store, name)], data, test_data, options)
-        tables = inputs.with_pin(current, origin="split")
-    except BadInput:  # there is no version yet, or these rows are for a later one with other columns
-        inputs = Inputs(store, [Schema()], data, test_data, options)
-        tables = inputs.with_pin(current, origin="split")
+        schemas = [_newest_schema(session, name)]
+        tables = inputs.with_pin(schemas, current, origin="split")
+    except (BadInput, CouldNotFinish):  # there is no version yet, or these rows are for a later one with other columns
+        schemas = [Schema()]
+        tables = inputs.with_pin(schemas, current, origin="split")
     if tables.pin.info.run_id is None:
         if len(tables.test) < MIN_TEST_UNITS or (data is not None and len(tables.train) < MIN_TRAINING_ROWS):
             raise BadInput(
                 f"Too few rows: pin at least {MIN_TEST_UNITS}, and leave at least {MIN_TRAINING_ROWS} to train on."
             )
         stored = pins.claim(tables.pin, generation)
-        tables = dataclasses.replace(tables, pin=stored) if stored.rows is tables.pin.rows else inputs.with_pin(stored)
+        tables = (
+            dataclasses.replace(tables, pin=stored)
+            if stored.rows is tables.pin.rows
+            else inputs.with_pin(schemas, stored)
+        )
     if train_out is not None:
         files.write(inputs.remaining(tables), Path(train_out))
     pins.tag_model(tables.pin.info)
@@ -74,7 +84,7 @@ def pinned_test_set(model_name: str, test_set: str | None = None) -> pd.DataFram
     return found.rows
 
 
-def _newest_schema(store: Store, name: str) -> Schema:
-    if not (registered := versions.all_versions(store, name)):
+def _newest_schema(session: Session, name: str) -> Schema:
+    if not (registered := versions.all_versions(session.store, name)):
         raise BadInput(f"{name!r} has no version to say what the columns hold.")
-    return models.load(store, versions.of_version(store, registered[-1]), ModelOptions()).schema
+    return load(session, versions.of_version(session.store, registered[-1]), ModelOptions()).schema

@@ -1,18 +1,19 @@
+"""Analysing one model."""
+
 from typing import Any
 
-from ..options import Options
 from ..results.analysis import Analysis
 from ..tracking.runs import logging_run
 from ..tracking.versions import resolve
-from .workspace import Workspace, workspace
+from .analyse import analyse
+from .loading import load
+from .prepare import prepare
+from .record import record
+from .session import Session
 
 
-def run(model_uri: str, data: Any, test_data: Any, options: Options) -> Analysis:
-    with workspace(options) as space:
-        return run_in(space, model_uri, data, test_data)
-
-
-def run_in(space: Workspace, model_uri: str, data: Any, test_data: Any = None) -> Analysis:
-    [case] = space.prepare([resolve(space.store, model_uri)], data, test_data)
-    with logging_run(space.store, case.model.info.label) as logged:
-        return space.publish(case, space.analyse(case, logged), logged)
+def run(session: Session, model_uri: str, data: Any, test_data: Any = None) -> Analysis:
+    loaded = load(session, resolve(session.store, model_uri), session.options.model)
+    [prepared] = prepare(session, [loaded], data, test_data)
+    with logging_run(session.store, prepared.label) as logged:
+        return record(analyse(session, prepared, logged), logged)

@@ -1,3 +1,5 @@
+"""Tracing both terms along one hyperparameter."""
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -6,60 +8,61 @@ import numpy as np
 from ..compute.cache import Cache
 from ..diagnosis.sweep import trace
 from ..errors import BadInput
-from ..options import Options
+from ..models.hyperparameters import MASK, full_name, secrets_in, show
 from ..report import pages
 from ..results.sweep import Sweep
-from ..tracking.models import parameter_name, show
-from ..tracking.runs import FOLDER, as_metrics, logging_run
+from ..tracking.runs import FOLDER, Run, as_metrics, logging_run
 from ..tracking.versions import resolve
 from ..values import literals
-from .workspace import workspace
+from .analyse import open_job
+from .loading import load
+from .prepare import prepare
+from .prepared import Prepared
+from .session import Session
 
 CURVES = ("expected_loss", "bias_squared", "variance", "validation_loss")
 
 
 def sweep(
-    model_uri: str, data: Any, test_data: Any, param: str | Mapping[str, Iterable[Any]], options: Options
+    session: Session, model_uri: str, data: Any, test_data: Any, param: str | Mapping[str, Iterable[Any]]
 ) -> Sweep:
     name, values = _values(param)
-    with workspace(options) as space:
-        [case] = space.prepare(
-            [resolve(space.store, model_uri)],
-            data,
-            test_data,
-            vet=lambda cases: parameter_name(cases[0].model.estimator, name),
-        )
-        model, pin = case.model, case.tables.pin.info
-        name = parameter_name(model.estimator, name)
-        with logging_run(space.store, f"sweep {model.info.label} {name}") as logged:
-            space.pool.cache = Cache(f"{case.key}-sweep")
-            result = Sweep(
-                model=model.info.label,
-                parameter=name,
-                points=trace(case.job, model.estimator, name, values),
-                test_set=pin.hash,
-            )
-            settings = {f"bv.{key}": value for key, value in case.settings.items()}
-            points = []
-            for step, point in enumerate(result.points):
-                metrics = point.decomposition.metrics | {"bv/validation_loss": point.validation_loss}
-                logged.log(as_metrics({f"bv_sweep/{key}": metrics[f"bv/{key}"] for key in CURVES}, step))
-                with logging_run(space.store, f"{name}={point.value}", logged) as child:
-                    hyperparameters = model.info.hyperparameters | {name: show(point.value)}
-                    tags = {"bv.test_set": pin.hash, "bv.best": str(point is result.best).lower()}
-                    child.log(
-                        as_metrics(metrics), settings | {f"model.{k}": v for k, v in hyperparameters.items()}, tags
-                    )
-                points.append(point.model_copy(update={"run_id": child.id}))
+    loaded = load(session, resolve(session.store, model_uri), session.options.model)
+    name = full_name(name, loaded.model.description.parameter_names)
+    if any(MASK in show(name, value) or secrets_in({name: value}) for value in values):
+        raise BadInput(f"{name!r} holds a secret, and a sweep publishes its values. Sweep another hyperparameter.")
+    [prepared] = prepare(session, [loaded], data, test_data)
 
-            result = result.model_copy(update={"points": points, "run_id": logged.id, "url": logged.url})
-            stored = {"sweep.json": result.model_dump_json(fallback=repr).encode()}
-            space.store.upload(logged.id, FOLDER, stored | pages.files(result, "sweep.md"))
-            best = show(result.best.value)
-            logged.log(params=settings | {"bv.param": name}, tags={"bv.test_set": pin.hash, "bv.best": best})
-            logged.describe(pages.escape(f"The best value of {name} is {best}."))
-            space.pool.cache.clear()
-            return result
+    with logging_run(session.store, f"sweep {prepared.label} {name}") as logged:
+        cache = Cache(f"{prepared.measurement_key}-sweep")
+        with open_job(session, prepared, cache) as job:
+            points = trace(job, name, values)
+        result = Sweep(model=prepared.label, parameter=name, points=points, test_set=prepared.table.pin.info.hash)
+        result = _record(result, prepared, logged)
+        cache.clear()
+        return result
+
+
+def _record(result: Sweep, prepared: Prepared, run: Run) -> Sweep:
+    name = result.parameter
+    settings = {f"bv.{key}": value for key, value in prepared.settings(prepared.options.advice).items()}
+    points = []
+    for step, point in enumerate(result.points):
+        metrics = point.decomposition.metrics | {"bv/validation_loss": point.validation_loss}
+        run.log(as_metrics({f"bv_sweep/{key}": metrics[f"bv/{key}"] for key in CURVES}, step))
+        with logging_run(run.store, f"{name}={point.value}", run) as child:
+            hyperparameters = prepared.loaded.info.hyperparameters | {name: show(name, point.value)}
+            tags = {"bv.test_set": result.test_set, "bv.best": str(point is result.best).lower()}
+            child.log(as_metrics(metrics), settings | {f"model.{k}": v for k, v in hyperparameters.items()}, tags)
+        points.append(point.model_copy(update={"run_id": child.id}))
+
+    result = result.model_copy(update={"points": points, "run_id": run.id, "url": run.url})
+    stored = {"sweep.json": result.model_dump_json(fallback=repr).encode()}
+    run.store.upload(run.id, FOLDER, stored | pages.files(result, "sweep.md"))
+    best = show(name, result.best.value)
+    run.log(params=settings | {"bv.param": name}, tags={"bv.test_set": result.test_set, "bv.best": best})
+    run.describe(pages.escape(f"The best value of {name} is {best}."))
+    return result
 
 
 def _values(param: str | Mapping[str, Iterable[Any]]) -> tuple[str, list[Any]]:

@@ -7,23 +7,21 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.exceptions import MlflowException
 
 from ..errors import CouldNotFinish
-from ..report import pages
 from ..results.analysis import Analysis
-from .runs import FOLDER, Run, as_metrics
+from .runs import ANALYSIS_KEY, FLOOR_KEY, FOLDER, MEASUREMENT_KEY, Run, as_metrics
 from .store import Store, upsert
 from .versions import aliases
 
 HEADLINE = ("bv/expected_loss", "bv/bias_squared", "bv/variance", "bv/variance_share")
 
 
-def to_run(run: Run, analysis: Analysis) -> Analysis:
-    analysis = analysis.model_copy(update={"run_id": run.id, "url": run.url})
+def to_run(run: Run, analysis: Analysis, files: dict[str, bytes], headline: str) -> None:
     client, model, result = run.store.client, analysis.model, analysis.diagnosis.basis
-    run.store.upload(run.id, FOLDER, analysis.files() | pages.files(analysis, "advice.md"))
+    run.store.upload(run.id, FOLDER, files)
 
     # Metrics that name a model show on its page too, where reruns pile up: so only the headline ones do.
-    headline = {name: value for name, value in analysis.metrics.items() if name in HEADLINE}
-    metrics = as_metrics(headline, model_id=None if model.what_if else _if_logged(run.store, model.model_id))
+    on_model = {name: value for name, value in analysis.metrics.items() if name in HEADLINE}
+    metrics = as_metrics(on_model, model_id=None if model.what_if else _if_logged(run.store, model.model_id))
     metrics += as_metrics({name: value for name, value in analysis.metrics.items() if name not in HEADLINE})
     for point in result.learning_curve:
         values = point.model_dump(exclude={"rows"})
@@ -51,13 +49,14 @@ def to_run(run: Run, analysis: Analysis) -> Analysis:
     )
 
     tags = _tags(analysis) | {f"bv.library.{name}": version for name, version in analysis.versions.items()}
-    run.describe(pages.one_line(analysis))
-    tags["bv.floor_key"] = analysis.floor_key
-    run.log(tags=tags if result.cut_short or "time_budget" in analysis.settings else tags | {"bv.key": analysis.key})
-    return analysis
+    run.describe(headline)
+    tags[FLOOR_KEY] = analysis.floor_key
+    if "time_budget" not in analysis.settings:  # what a budget allows differs from run to run
+        tags |= {MEASUREMENT_KEY: analysis.measurement_key, ANALYSIS_KEY: analysis.key}
+    run.log(tags=tags)
 
 
-def to_version(run: Run, analysis: Analysis, to_source_run: bool) -> None:
+def to_version(run: Run, analysis: Analysis, headline: str, to_source_run: bool) -> None:
     client, model = run.store.client, analysis.model
     if to_source_run and model.source_run_id:
         client.log_batch(model.source_run_id, as_metrics(analysis.metrics), synchronous=True)
@@ -66,7 +65,7 @@ def to_version(run: Run, analysis: Analysis, to_source_run: bool) -> None:
     version = client.get_model_version(model.name, model.version)
     if "bv.gate" in version.tags and version.tags.get("bv.test_set") != analysis.pin.hash:
         client.delete_model_version_tag(model.name, model.version, "bv.gate")  # it was decided on another test set
-    client.update_model_version(model.name, model.version, run.described(version.description, pages.one_line(analysis)))
+    client.update_model_version(model.name, model.version, run.described(version.description, headline))
     tags = {"bv.run_id": run.id} | ({"bv.gate_run_id": run.id} if analysis.gate else {}) | _tags(analysis)
     for name, value in tags.items():
         if version.tags.get(name) != value or name == "bv.gate":

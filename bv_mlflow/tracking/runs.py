@@ -4,10 +4,12 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
+from zipfile import BadZipFile
 
 import mlflow
 from mlflow.entities import Metric, Param, RunTag
@@ -16,11 +18,13 @@ from mlflow.tracking.context.registry import resolve_tags
 from mlflow.tracking.fluent import _get_experiment_id
 
 from ..environment import environment
-from ..results.analysis import Analysis
+from ..results.formats import ReadFile
 from .store import Store
 
 EXPERIMENT = "bias-variance"
 FOLDER = "bias_variance"
+ANALYSIS_KEY, MEASUREMENT_KEY, FLOOR_KEY = "bv.key", "bv.measurement_key", "bv.floor_key"
+Stored = TypeVar("Stored")
 OUR_PARAGRAPH = "**bv-mlflow:**"
 
 
@@ -114,17 +118,18 @@ def logging_run(store: Store, name: str, parent: Run | None = None) -> Iterator[
         client.set_terminated(run.id)
 
 
-def find_analysis(near: Run, tag: str, key: str, hints: Sequence[str | None]) -> Analysis | None:
-    """A stored analysis with this key, in the experiment of `near` or of the runs in `hints`."""
+def find_stored(
+    near: Run, tag: str, key: str, hints: Sequence[str | None], read: Callable[[ReadFile], Stored | None]
+) -> Stored | None:
+    """A record whose run has this key, in the experiment of `near` or of the runs in `hints`."""
     store, experiments = near.store, {near.experiment_id}
     for run_id in filter(None, hints):
         with contextlib.suppress(MlflowException):
             experiments.add(store.client.get_run(run_id).info.experiment_id)
     for found in store.client.search_runs(sorted(experiments), f"tags.`{tag}` = '{key}'", max_results=3):
-        with contextlib.suppress(ValueError, KeyError):  # damaged files are a miss
-            analysis = Analysis.read(partial(_stored_file, store, found.info.run_id))
-            if analysis and key in (analysis.key, analysis.floor_key):
-                return analysis
+        with contextlib.suppress(ValueError, KeyError, TypeError, EOFError, BadZipFile):  # damaged files are a miss
+            if stored := read(partial(_stored_file, store, found.info.run_id)):
+                return stored
     return None
 
 

@@ -21,9 +21,10 @@ from sklearn.tree import DecisionTreeRegressor
 from support import ESTIMATORS, QUICK_FLAGS, cli, command, free_port, linear, split, table, wait_until
 
 from bv_mlflow import BadInput, CouldNotFinish, bias_variance, diagnose
+from bv_mlflow.compute.placement import room_for
 from bv_mlflow.compute.pool import Pool
 from bv_mlflow.compute.ray_session import RaySession
-from bv_mlflow.options import ComputeOptions
+from bv_mlflow.models.messages import FitData
 
 DATA = split(linear, 300, 300)
 
@@ -53,7 +54,7 @@ class TestOnTheCallersRay:
 
     def test_nor_does_the_stop_depend_on_how_wide_the_waves_are(self, monkeypatch):
         narrow = bias_variance(DecisionTreeRegressor(), **DATA, workers=1)
-        monkeypatch.setattr(Pool, "width", lambda self, data: 64)
+        monkeypatch.setattr(Pool, "width", 64)
         assert bias_variance(DecisionTreeRegressor(), **DATA).metrics == pytest.approx(narrow.metrics)
 
     def test_scikit_learns_config_and_a_limit_on_threads_reach_the_workers(self):
@@ -84,8 +85,9 @@ class TestOnTheCallersRay:
         [
             ("raise", {}, "AwkwardError: no fit because the moon is full"),
             ("memory", {}, "MemoryError"),
-            ("crash", {}, "failed 3 times: it ended its worker"),
-            ("hang", {"fit_timeout": 0.5}, "failed 3 times: it took more than 0.5 s"),
+            ("crash", {}, "the Faulty .* Its worker process ended.* tried 3 times"),
+            ("exit", {}, r"the Faulty .* called sys.exit\(0\)"),
+            ("hang", {"fit_timeout": 0.5}, "It took more than 0.5 s.* tried 3 times"),
         ],
     )
     def test_a_fit_that_goes_wrong_ends_in_a_clear_error(self, fault, options, message):
@@ -100,7 +102,7 @@ class TestOnTheCallersRay:
 def test_a_fit_that_ray_kills_for_its_memory_is_not_retried_for_ever(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_memory_usage_threshold", "0.0001")
     monkeypatch.setenv("RAY_min_memory_free_bytes", "-1")
-    with pytest.raises(CouldNotFinish, match=r"failed 3 times: .*memory"):
+    with pytest.raises(CouldNotFinish, match="memory"):
         bias_variance(Spy(str(tmp_path / "fits"), 20), **DATA, workers=2)
 
 
@@ -108,7 +110,7 @@ def test_embedded_ray_listens_on_loopback_only_and_leaves_no_trace(tmp_path):
     script = textwrap.dedent("""
         import os, random, signal, sys, psutil, numpy as np
         from sklearn.base import BaseEstimator, RegressorMixin
-        import bv_mlflow.api
+        import bv_mlflow.steps.in_memory
 
         class Mean(RegressorMixin, BaseEstimator):
             def fit(self, X, y):
@@ -138,22 +140,18 @@ def test_embedded_ray_listens_on_loopback_only_and_leaves_no_trace(tmp_path):
 
 
 def test_by_default_quick_work_stays_here_and_slow_work_moves_to_ray(tmp_path, monkeypatch):
-    monkeypatch.setattr("bv_mlflow.compute.pool.cpu_count", lambda: 8)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
     bias_variance(Spy(str(tmp_path / "quick")), **DATA)
     assert set(processes(tmp_path / "quick")) == {os.getpid()}
-    monkeypatch.setattr("bv_mlflow.compute.pool.cpu_count", lambda: 2)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     bias_variance(Spy(str(tmp_path / "slow"), 0.6), **DATA, n_resamples=8)
     assert os.getpid() in processes(tmp_path / "slow")
     assert len(set(processes(tmp_path / "slow"))) > 1
 
 
-def test_fewer_fits_run_at_once_when_memory_is_short(monkeypatch):
-    from bv_mlflow.models.fit import Data
-
-    monkeypatch.setattr("bv_mlflow.compute.pool.cpu_count", lambda: 16)
+def test_fewer_fits_run_at_once_when_memory_is_short():
     rows = psutil.virtual_memory().available // 8 // 8
-    data = Data(np.broadcast_to(0.0, (rows, 1)), None, None, None, None)
-    assert Pool(ComputeOptions(), None)._local_slots(data) == 2
+    assert room_for(FitData(np.broadcast_to(0.0, (rows, 1)), None, None, None, None)) == 2
 
 
 def test_a_wrong_address_is_an_error(monkeypatch):

@@ -2,6 +2,7 @@
 
 import gzip
 import unicodedata
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,12 @@ from sklearn.preprocessing import OneHotEncoder
 
 from bv_mlflow import BadInput
 from bv_mlflow.data import files
-from bv_mlflow.models.schema import Schema, schema_of
+from bv_mlflow.data.input_files import InputFiles
+from bv_mlflow.models.messages import Schema
+from bv_mlflow.models.schema import schema_of
 from bv_mlflow.options import TableOptions
-from bv_mlflow.steps.tables import Inputs
-from bv_mlflow.tracking.models import _signature
+from bv_mlflow.tracking.models import signature_of
+from bv_mlflow.tracking.sources import read_table
 
 rng = np.random.default_rng(0)
 CLEAN = pd.DataFrame(
@@ -39,12 +42,12 @@ MODEL = make_pipeline(
     make_column_transformer((OneHotEncoder(), ["country", "agent"]), (SimpleImputer(), ["floor area", "rooms", "age"])),
     Ridge(),
 ).fit(X, CLEAN.price)
-SCHEMA = schema_of(MODEL, _signature(Model(signature=infer_signature(X))), False)
+SCHEMA = schema_of(MODEL, signature_of(Model(signature=infer_signature(X))), False)
 CSV = CLEAN.to_csv(index=False)
 
 
 def prepared(source, schema=SCHEMA, **options):
-    return Inputs(None, [schema], source, None, TableOptions(**options)).with_pin(None)
+    return InputFiles(partial(read_table, None), source, None, TableOptions(**options)).with_pin([schema], None)
 
 
 def saved(content, name="data.csv"):
@@ -104,7 +107,7 @@ def test_the_same_table_however_it_was_saved(way):
     clean, other = prepared(CLEAN), prepared(WAYS[way]())
     assert (other.pin.info.hash, other.train_hash) == (clean.pin.info.hash, clean.train_hash)
     pd.testing.assert_frame_equal(
-        other.problem(0).train.X.reset_index(drop=True), clean.problem(0).train.X.reset_index(drop=True)
+        other.train_test().train.X.reset_index(drop=True), clean.train_test().train.X.reset_index(drop=True)
     )
     assert set(other.test.agent) == {"007", "010", "123"}
 
@@ -140,7 +143,7 @@ def test_a_model_that_selects_by_dtype_gets_its_categories():
         make_column_transformer((OneHotEncoder(), make_column_selector(dtype_include="category"))), Ridge()
     )
     tables = prepared(saved(CSV), schema_of(model.fit(data, CLEAN.price), [], False), target="price")
-    assert tables.problem(0).train.X.country.dtype == data.country.dtype
+    assert tables.train_test().train.X.country.dtype == data.country.dtype
 
 
 def test_a_model_without_names_takes_the_last_column_as_its_target():

@@ -10,7 +10,7 @@ import pytest
 from bv_mlflow.data import files
 from bv_mlflow.data.cells import conform
 from bv_mlflow.data.keys import content_hash, identifiers
-from bv_mlflow.models.schema import Column
+from bv_mlflow.models.messages import Column
 from bv_mlflow.options import TableOptions
 
 # The column, its cells in a file, and the hash that release 0.1.0 gave them.

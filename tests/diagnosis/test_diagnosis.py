@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 import xgboost
 from sklearn import ensemble, linear_model, neighbors, neural_network, svm
-from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -13,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import linear, ring, sine, split, table
 
 from bv_mlflow import BadInput, diagnose, simulate
-from bv_mlflow.models.changes import own_changes
+from bv_mlflow.models.changes import changed, propose
 
 
 def states(diagnosis):
@@ -149,10 +148,10 @@ def test_the_forecast_for_twice_the_rows_is_near_the_truth():
 @pytest.mark.parametrize("direction", ["simpler", "richer"])
 def test_every_family_has_changes_that_can_be_fitted(model, direction):
     X, y, _ = ring(300)
-    changes = own_changes(model, 300, [direction])
+    changes = [change for change in propose(model, 300, [direction]) if change.kind == "hyperparameter"]
     assert changes
     for change in changes:
-        assert np.isfinite(clone(change.estimator).fit(X, y).predict(X)).all(), change.change
+        assert np.isfinite(changed(model, change).fit(X, y).predict(X)).all(), change.name
 
 
 def test_references_take_categories_dates_and_gaps():

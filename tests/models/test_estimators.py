@@ -18,7 +18,6 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 from support import linear, ring, split, table
 
 from bv_mlflow import bias_variance
-from bv_mlflow.models.estimators import recipe
 
 DATA = split(linear, 200, 200)
 X, y = DATA["X"], DATA["y"]
@@ -105,4 +104,11 @@ def test_an_encoder_may_meet_a_category_that_its_resample_lacked(encoder):
 
 
 def test_automatic_early_stopping_is_settled_at_the_full_size():
-    assert recipe("", HistGradientBoostingRegressor(), 15_000, False).estimator.early_stopping is True
+    class Reporter(HistGradientBoostingRegressor):
+        def fit(self, X, y):
+            stopped.append(self.early_stopping)
+            return super().fit(X, y)
+
+    stopped = []
+    bias_variance(Reporter(max_iter=1), **split(linear, 15_000), n_resamples=2, workers=1)
+    assert stopped == [True] * 12

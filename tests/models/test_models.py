@@ -19,7 +19,8 @@ from support import QUICK, QUICK_FLAGS, ROOT, cli_json, table
 
 import bv_mlflow
 from bv_mlflow import BadInput
-from bv_mlflow.models import xgboost_flavor
+from bv_mlflow.models.adapters.xgboost import XGBoost
+from bv_mlflow.models.messages import Logged
 
 TRAIN, TEST = table(), table(300, 1)
 X, y = TRAIN.drop(columns="y"), TRAIN.y
@@ -213,5 +214,5 @@ def test_true_xgboost_params_are_never_refused(seed):
     model = kind(n_estimators=6, **params).fit(X, labelled(TRAIN, classes).y, sample_weight=weights)
     model.save_model("model.ubj")
     (reloaded := kind()).load_model("model.ubj")
-    recovered, _ = xgboost_flavor.recover(reloaded, model.get_params(), {})
+    recovered, _ = XGBoost().recover(reloaded, Logged("", "xgboost", params=model.get_params()))
     assert {name: recovered.get_params()[name] for name in params} == params

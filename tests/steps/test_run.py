@@ -240,10 +240,11 @@ def test_any_change_is_a_miss_and_the_floor_is_computed_once(registry, monkeypat
         (one, data, {"reuse": False}),
     ]
     assert not any(bv_mlflow.run(uri, rows, **options, **more).reused for uri, rows, more in misses)
-    monkeypatch.setattr("bv_mlflow.diagnosis.floor.measure_references", None)
-    other = bv_mlflow.run(two, data, **options)
+    with monkeypatch.context() as patch:
+        patch.setattr("bv_mlflow.diagnosis.floor.measure_references", None)
+        other = bv_mlflow.run(two, data, **options)
     assert (other.reused, other.diagnosis.references) == (False, first.diagnosis.references)
-    monkeypatch.setattr("bv_mlflow.steps.case.python_version", lambda: "3.99")
+    monkeypatch.setattr("bv_mlflow.steps.prepared.__version__", "9.9")
     assert not bv_mlflow.run(one, data, **options).reused
 
 
@@ -290,4 +291,4 @@ def test_a_result_outlives_the_server_and_is_logged_later_without_refits(served,
     assert cli_json("run", uri, "--data", "train.csv", *QUICK_FLAGS)["reused"]
     assert len(fits(folder)) == 13
     assert "bv.verdict" in served.tags(1)
-    assert not list((tmp_path / "cache").iterdir())
+    assert os.listdir(tmp_path / "cache") == ["descriptions"]

@@ -1,79 +1,55 @@
 """From the user's files and a model's pin to training and test rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.cells import conform
-from ..data.files import Table
-from ..data.keys import content_hash, digest, identifiers, row_keys
-from ..data.layout import Layout, lay_out, model_input, renamed
-from ..data.names import as_names, is_index
-from ..data.pinned import CONTROLS, pinned_rows_in
-from ..data.sample import Sample, apart_from, held_out_rows
-from ..data.train_test import TrainTest
 from ..errors import BadInput
-from ..models.schema import Column, Schema
+from ..models.messages import Column, Schema
 from ..options import TableOptions
 from ..results.pin import Pin, PinInfo
-from ..tracking.sources import read_table
-from ..tracking.store import Store
+from .cells import conform
+from .files import Table
+from .keys import content_hash, identifiers, row_keys
+from .layout import Layout, lay_out, renamed
+from .names import as_names, is_index
+from .pinned import CONTROLS, pinned_rows_in
+from .pinned_table import PinnedTable
+from .sample import Sample, apart_from, held_out_rows
 
 MOST_GUESSED_CLASSES = 20
 
-
-@dataclass(frozen=True)
-class Tables:
-    """Training and test rows, typed and apart."""
-
-    layout: Layout
-    pin: Pin
-    source: str
-    train: pd.DataFrame
-    """In an order that depends on the content alone, so that a shuffled file gives the same numbers."""
-    test: pd.DataFrame
-    options: TableOptions
-    notes: list[str] = field(default_factory=list)
-
-    @cached_property
-    def train_hash(self) -> str:
-        return digest(row_keys(self.train[self.layout.content], exact=True))
-
-    def problem(self, position: int) -> TrainTest:
-        """As the model at this position takes the rows."""
-        layout, schema = self.layout, self.layout.schemas[position]
-        train, test = (
-            layout.sample(side, frame, model_input(frame, schema, layout, self.options), self.options)
-            for side, frame in (("training", self.train), ("test", self.test))
-        )
-        return TrainTest(train, test, bool(schema.classify))
-
-    def pinned_columns(self, names: Sequence[str]) -> dict[str, pd.Series]:
-        rows = renamed(Table(self.pin.rows, "the pinned test set"), list(names)).frame
-        return {name: rows[name] for name in names}
+ReadTable = Callable[[Any, Collection[str], str | None], Table]
+"""From a source, the column names to expect in it, and its encoding."""
 
 
-class Inputs:
+class InputFiles:
     """The files of one command, each read once."""
 
-    def __init__(
-        self, store: Store, schemas: Sequence[Schema], data: Any, test_data: Any, options: TableOptions
-    ) -> None:
-        self._store, self._schemas, self._options = store, schemas, options
+    def __init__(self, read: ReadTable, data: Any, test_data: Any, options: TableOptions) -> None:
+        self._read_table, self._options = read, options
         self._sources, self._tables = {"data": data, "test": test_data}, dict[str, Table]()
 
-    def with_pin(self, pin: Pin | None, origin: Any = "cut") -> Tables:
+    def for_each(self, schemas: Sequence[Schema], pin: Pin | None) -> list[PinnedTable]:
+        """A model's rows depend on no other model. Only a new pin is made with the columns of them all."""
+        distinct = [schema for at, schema in enumerate(schemas) if schema not in schemas[:at]]
+        if pin is None and len(distinct) > 1:
+            pin = self.with_pin(distinct, None).pin
+        tables = [self.with_pin([schema], pin) for schema in distinct]
+        return [tables[distinct.index(schema)] for schema in schemas]
+
+    def forget(self) -> None:
+        self._tables.clear()
+
+    def with_pin(self, schemas: Sequence[Schema], pin: Pin | None, origin: Any = "cut") -> PinnedTable:
         """Without a pin, makes one, which is not stored yet."""
-        options, test_data = self._options, self._read("test", pin)
-        data = self._read("data", pin) or test_data
+        options, test_data = self._options, self._read("test", schemas, pin)
+        data = self._read("data", schemas, pin) or test_data
         assert data is not None
-        layout = lay_out(
-            data, self._schemas, options, pin.info.roles if pin else None, pin.info.features if pin else ()
-        )
+        layout = lay_out(data, schemas, options, pin.info.roles if pin else None, pin.info.features if pin else ())
         frame, data = layout.typed(data, options, test=pin is None and test_data is None)
         order = np.argsort(row_keys(frame[layout.content]), kind="stable")
         sample = layout.sample("training", frame, frame[[]], options)  # no features, so that taking rows is cheap
@@ -97,9 +73,9 @@ class Inputs:
                     "--test-data to use that one, or change it on purpose with `bv-mlflow pin --replace`."
                 )
         keep, notes = self._to_train_on(layout, pin, frame, sample, test, already_cut=is_cut_here)
-        return Tables(layout, pin, data.source, frame.take(order[keep[order]]), test, options, notes)
+        return PinnedTable(layout, pin, data.source, frame.take(order[keep[order]]), test, options, notes)
 
-    def remaining(self, tables: Tables) -> pd.DataFrame:
+    def remaining(self, tables: PinnedTable) -> pd.DataFrame:
         """The training rows as the data has them: in its order, and with all its columns."""
         data, rows = renamed(self._tables["data"], []), tables.train.index.sort_values()
         return (
@@ -108,11 +84,11 @@ class Inputs:
             else data.frame.loc[rows]
         )
 
-    def _read(self, which: str, pin: Pin | None) -> Table | None:
+    def _read(self, which: str, schemas: Sequence[Schema], pin: Pin | None) -> Table | None:
         if which not in self._tables and self._sources[which] is not None:
-            expected = [column.name for schema in self._schemas for column in schema.columns]
+            expected = [column.name for schema in schemas for column in schema.columns]
             expected += [*as_names(self._options.target), *(pin.info.features + pin.info.roles.names() if pin else ())]
-            self._tables[which] = read_table(self._store, self._sources[which], expected, self._options.encoding)
+            self._tables[which] = self._read_table(self._sources[which], expected, self._options.encoding)
         return self._tables.get(which)
 
     def _cut(
@@ -166,7 +142,7 @@ class Inputs:
         if pin.info.origin != "test-data" and not (already_cut or roles.group_column or roles.time_column):
             controls, _ = layout.typed(Table(pin.controls, "the pinned test set"), options, test=False, like=frame)
             pinned_rows, note = pinned_rows_in(pin.info, *(table[layout.content] for table in (frame, test, controls)))
-            return keep & ~pinned_rows, notes + [note] * bool(note)
+            return keep & ~pinned_rows, [*notes, note] if note else notes
         return keep, notes
 
 

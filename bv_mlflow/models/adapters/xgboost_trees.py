@@ -1,75 +1,22 @@
-"""A reloaded XGBoost model has lost its hyperparameters: read them from the logged params, and check the trees."""
+"""What XGBoost's stored trees show of the hyperparameters that grew them."""
 
-import json
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..errors import BadInput
-from .estimators import is_a
-
-ALIASES = {
-    "eta": "learning_rate", "lambda": "reg_lambda", "alpha": "reg_alpha", "min_split_loss": "gamma",
-    "num_boost_round": "n_estimators",
-}  # fmt: skip
 DEFAULTS = {"learning_rate": 0.3, "reg_lambda": 1, "reg_alpha": 0, "min_child_weight": 1, "subsample": 1}
+
 DEFAULT_DEPTH = 6
-NOT_REFITTED = {"callbacks", "early_stopping_rounds", "eval_metric", "n_jobs", "verbosity", "objective"}
-NOT_IN_THE_WRAPPER = {
-    "tweedie_variance_power", "huber_slope", "quantile_alpha", "rate_drop", "skip_drop", "one_drop", "sample_type",
-    "normalize_type", "updater", "feature_selector", "top_k",
-}  # fmt: skip
+
 NEWTON_LEAVES = ("reg:squarederror", "binary:logistic", "multi:softprob", "multi:softmax")
-SUPPLY = "Log them with mlflow.xgboost.autolog() or mlflow.log_model_params(), or give them all with --params."
 
 Tree = Mapping[str, Any]
 
 
-def as_estimator(model: Any) -> Any:
-    if not is_a(model, "Booster"):
-        return model
-    import xgboost
-
-    objective = json.loads(model.save_config())["learner"]["objective"]["name"]
-    if objective.startswith(("rank:", "survival:")):
-        raise BadInput(f"The objective {objective!r} is neither regression nor classification. Give another model.")
-    wrapper = xgboost.XGBClassifier() if objective.startswith(("binary:", "multi:")) else xgboost.XGBRegressor()
-    wrapper.load_model(model.save_raw())
-    return wrapper
-
-
-def recover(fitted: Any, logged: Mapping[str, Any], overrides: Mapping[str, Any]) -> tuple[Any, list[str]]:
-    """The estimator to refit, and notes."""
-    booster = fitted.get_booster()
-    learner = json.loads(booster.save_raw("json"))["learner"]
-    known = (set(type(fitted)().get_params()) | NOT_IN_THE_WRAPPER) - NOT_REFITTED
-    named = {ALIASES.get(name, name): value for name, value in logged.items() if ALIASES.get(name, name) in known}
-    if not overrides and not set(named) - {"random_state"}:
-        raise BadInput(f"XGBoost loses its hyperparameters when it is reloaded, and none were logged. {SUPPLY}")
-
-    rounds, stopped = booster.num_boosted_rounds(), booster.attr("best_iteration")
-    is_forest = is_a(fitted, "XGBRFRegressor", "XGBRFClassifier")
-    conflicts = list(_conflicts(learner, named))
-    if conflicts and overrides:  # they may be what was not logged
-        conflicts = list(_conflicts(learner, {**overrides, **named}))
-    if not is_forest and stopped is None and (named.get("n_estimators") or rounds) != rounds:
-        conflicts.append(f"n_estimators is {named['n_estimators']}, but there are {rounds} rounds")
-    if conflicts:
-        raise BadInput(f"The logged params do not describe the stored XGBoost trees: {conflicts[0]}. {SUPPLY}")
-
-    params = {name: value for name, value in named.items() if value is not None}
-    notes = ["XGBoost's hyperparameters were read from the logged params, and checked against the stored trees."]
-    if not is_forest:
-        params["n_estimators"] = rounds if stopped is None else int(stopped) + 1
-    if stopped is not None:
-        notes.append(f"The model stopped early, so refits use the {params['n_estimators']} rounds it kept.")
-    if "c" in (booster.feature_types or ()):
-        params["enable_categorical"] = True
-    return type(fitted)(**params, objective=learner["objective"]["name"]), notes
-
-
-def _conflicts(learner: Mapping[str, Any], named: Mapping[str, Any]) -> Iterator[str]:
+def conflicts_with_trees(learner: Mapping[str, Any], named: Mapping[str, Any]) -> Iterator[str]:
     """What the trees themselves show of depth, shrinkage, penalties and sampling."""
     params = DEFAULTS | {name: value for name, value in named.items() if value is not None}
     stored, objective = learner["gradient_booster"], learner["objective"]["name"]

@@ -1,0 +1,158 @@
+"""From a measurement to advice: noise floor, checks, verdict, remedies and regions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..data.train_test import TrainTest
+from ..errors import BadInput, nearest
+from ..models.columns import as_frame
+from ..models.predictions import take
+from ..options import AdviceOptions
+from ..results.decomposition import Decomposition
+from ..results.diagnosis import Diagnosis, UnstableRow
+from ..results.measurement import Measurement, Predictions
+from ..results.verdict import Verdict
+from ..stats.arrays import Array
+from ..stats.terms import negligible
+from ..stats.uncertain import Blocks
+from . import checks, floor, regions, remedies
+from .floor import References
+from .job import FITS_PER_TRIAL, Job
+from .verdict import judge
+
+MAX_ROWS_PROFILED = 20_000
+UNSTABLE_ROWS, FEATURES_OF_A_ROW = 5, 4
+
+
+def advise(
+    asked: Job,
+    measurement: Measurement,
+    options: AdviceOptions,
+    references: References | None = None,
+    may_have_seen_test: bool = False,
+) -> Diagnosis:
+    """`references` are measured here, unless another version on the same rows has them already."""
+    job, data, result = asked.on_disjoint_splits(), asked.data, measurement.basis
+    assert result.evidence is not None
+    findings = list[str]()
+
+    if result.noise is not None or options.noise_variance is not None:
+        references = None
+    elif references is None:
+        references, findings = floor.measure_references(job)
+    noise = floor.noise_floor(job, result, references, options.noise_variance)
+    n_refits = result.n_refits + FITS_PER_TRIAL * len(references.bounds if references else ())
+
+    losses = _losses(job, measurement.predictions)
+    checked = [
+        checks.test_below_train(losses, len(measurement.predictions.train_rows) / len(data.test)),
+        checks.leaked_rows(data),
+        *checks.against_refits(losses, result.evidence, measurement.why_not_served, may_have_seen_test),
+    ]
+    verdict, reason = judge(result.evidence.terms(), noise.bias_above, losses.constant, options.target_loss)
+    if failed := [check for check in checked if check.state == "failed"]:
+        verdict, reason = Verdict.MISMATCH, f"{failed[0].detail} ({failed[0].code})"
+
+    budget = remedies.default_budget(n_refits, len(data.train)) if options.remedy_fits is None else options.remedy_fits
+    helped, tried, remedy_fits = remedies.try_remedies(
+        job, verdict, result.evidence, budget, negligible(losses.constant)
+    )
+    more_data = remedies.more_data(result, noise.value)
+
+    rows = job.subset(len(data.test), MAX_ROWS_PROFILED)
+    features = regions.along_features(take(data.test.X, rows), result.per_case.iloc[rows], data.blocks.take(rows))
+
+    columns = losses.per_row | {"block": data.blocks.of_row, "weight": data.blocks.weights}
+    if references:
+        columns["reference_bound"] = references.best_per_row
+    result = result.model_copy(update={"per_case": result.per_case.assign(**columns)})
+    classic = measurement.decomposition if measurement.disjoint else None
+    return Diagnosis(
+        decomposition=classic or result,
+        disjoint=result if classic else None,
+        verdict=verdict,
+        reason=reason,
+        noise_floor=noise.value,
+        floor_source=noise.source,
+        bias_above_floor=noise.bias_above.value,
+        references=references.bounds if references else {},
+        train_loss=losses.train.value,
+        test_loss=losses.test.value,
+        constant_loss=losses.constant,
+        registered_loss=losses.registered.value if losses.registered else None,
+        checks=checked,
+        findings=[*findings, *_findings(asked, result, verdict)],
+        remedies=remedies.with_more_data(helped, more_data, verdict),
+        tried=tried,
+        more_data=more_data,
+        features=features,
+        slices=[],
+        unstable_rows=_unstable_rows(data, result, [profile.column for profile in features[:FEATURES_OF_A_ROW]]),
+        n_refits=n_refits + remedy_fits + (classic.n_refits if classic else 0),
+    )
+
+
+def with_slices(diagnosis: Diagnosis, columns: Mapping[str, pd.Series], blocks: Blocks) -> Diagnosis:
+    """Slices only rearrange the terms of each row, so they need no fit."""
+    return diagnosis.model_copy(update={"slices": regions.by_slice(columns, diagnosis.basis.per_case, blocks)})
+
+
+def _losses(job: Job, predictions: Predictions) -> checks.Losses:
+    data, loss = job.data, job.data.scoring(job.options.loss).loss
+    per_row = {"constant_loss": loss.of(data.observed, _constant(data))}
+    if predictions.registered is not None:
+        per_row["registered_loss"] = loss.of(data.observed, predictions.registered)
+    on_train = loss.of(data.targets(data.train.y[predictions.train_rows]), predictions.refit_on_train)
+    return checks.Losses(
+        train=data.train.blocks().take(predictions.train_rows).mean(on_train),
+        test=data.blocks.mean(loss.of(data.observed, predictions.refit)),
+        constant=data.blocks.average(per_row["constant_loss"]),
+        registered=data.blocks.mean(per_row["registered_loss"]) if "registered_loss" in per_row else None,
+        per_row=per_row,
+    )
+
+
+def slice_columns(table: Any, names: Sequence[Any]) -> dict[str, pd.Series]:
+    known = as_frame(table) if names and not sparse.issparse(table) else pd.DataFrame()
+    for name in names:
+        if name not in known.columns:
+            raise BadInput(f"The test rows have no column {name!r} to slice by. {nearest(name, known.columns)}")
+    return {str(name): known[name] for name in names}
+
+
+def _findings(asked: Job, result: Decomposition, verdict: Verdict) -> Iterator[str]:
+    if result.n_unconverged:
+        yield (
+            f"{result.n_unconverged} of {result.n_refits} refits did not converge, which can look like bias "
+            "or variance. Raise max_iter, or scale the features. (BV101)"
+        )
+    if result.loss != asked.options.loss:
+        yield "The 0-1 terms do not add up, so the verdict, the floor, the errors and the remedies use Brier's score."
+    if asked.pool.out_of_time and verdict in remedies.DIRECTIONS:
+        yield "The time budget ran out, so not every remedy was tried."
+
+
+def _constant(data: TrainTest) -> Array:
+    """The training rows' mean outcome, or class frequencies, predicted everywhere."""
+    mean = np.average(data.targets(data.train.y), axis=0, weights=data.train.weights)
+    return np.broadcast_to(mean, data.observed.shape)
+
+
+def _unstable_rows(data: TrainTest, result: Decomposition, columns: Sequence[str]) -> list[UnstableRow]:
+    per_case = result.per_case
+    rows = np.argsort(-per_case["variance"].to_numpy(), kind="stable")[:UNSTABLE_ROWS]
+    table = regions.named_features(take(data.test.X, rows)) if columns else pd.DataFrame(index=rows)
+    return [
+        UnstableRow(
+            row=str(per_case.index[row]),
+            bias_squared=per_case["bias_squared"].iloc[row],
+            variance=per_case["variance"].iloc[row],
+            features={name: regions.show(table[name].iloc[at]) for name in columns},
+        )
+        for at, row in enumerate(rows)
+        if per_case["variance"].iloc[row] > 0
+    ]

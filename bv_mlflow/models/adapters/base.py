@@ -1,0 +1,83 @@
+"""What an adapter can tell about its library. The defaults suit any estimator with scikit-learn's interface."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..knobs import Knob
+from ..messages import Column, Logged
+from ..parts import is_a, package_of
+
+ColumnFacts = Iterator[tuple[str, dict[str, Any]]]
+"""Column names, each with values for the fields of its `Column`."""
+
+
+class Adapter:
+    package = ""
+    """The library's top module, which is also the name of its MLflow flavor."""
+    distribution = ""
+    version_key = ""
+    """Where MLmodel records the library's version."""
+    knobs: Sequence[Knob] = ()
+
+    def owns(self, part: Any) -> bool:
+        return any(package_of(base) == self.package for base in type(part).__mro__)
+
+    def is_a(self, part: Any, *class_names: str) -> bool:
+        return is_a(part, *class_names, package=self.package)
+
+    def as_fitted(self, loaded: Any) -> Any:
+        """What the flavor loads, with scikit-learn's interface for predicting."""
+        return loaded
+
+    def recover(self, fitted: Any, logged: Logged) -> tuple[Any, list[str]]:
+        """An estimator with the hyperparameters that the model was trained with, and notes."""
+        return fitted, []
+
+    def for_resamples(self, part: Any) -> tuple[dict[str, Any], str]:
+        """Settings without which a part that was fitted once could not be fitted on a resample, and a note."""
+        return {}, ""
+
+    def settled_at(self, part: Any, n_rows: int) -> dict[str, Any]:
+        """Settings that go by the number of rows, and would make the halves another kind of model than the whole."""
+        return {}
+
+    def seed_names(self, part: Any) -> list[str]:
+        return [name for name in part.get_params(deep=False) if f"_{name}".endswith(("random_state", "_seed"))]
+
+    def thread_names(self, part: Any) -> list[str]:
+        return ["n_jobs"] if "n_jobs" in part.get_params(deep=False) else []
+
+    def knobs_of(self, part: Any) -> list[Knob]:
+        return [knob for knob in self.knobs if self.is_a(part, *knob.owners)]
+
+    def is_worth_bagging(self, part: Any) -> bool:
+        return False
+
+    def feature_names(self, fitted: Any, signature: Sequence[Column]) -> list[str]:
+        return [str(name) for name in getattr(fitted, "feature_names_in_", ())]
+
+    def column_facts(self, fitted: Any, names: list[str]) -> ColumnFacts:
+        """What a fitted part has learnt about the columns."""
+        return iter(())
+
+
+def levels(names: Any, categories: Any) -> ColumnFacts:
+    for name, known in zip(names, categories):
+        yield str(name), {"levels": tuple(map(_plain, np.asarray(known, object)))}
+
+
+def _plain(level: Any) -> Any:
+    """Only data may leave a model's process, and a level can be any object."""
+    return level if level is None or isinstance(level, (str, int, float, np.generic)) else str(level)
+
+
+def categorical(names: Iterable[Any]) -> ColumnFacts:
+    return ((str(name), {"categorical": True}) for name in names)
+
+
+def stopped_early(rounds: int) -> str:
+    return f"The model stopped early, so refits use the {rounds} rounds it kept."

@@ -1,0 +1,120 @@
+"""scikit-learn's own estimators and transformers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..knobs import Knob, Step, larger_leaves, plus, times, to
+from ..parts import fitted_parts, takes_documents
+from .base import Adapter, ColumnFacts, categorical, levels
+
+EARLY_STOPPING_FROM_ROWS = 10_000
+HIST, BOOSTING = ("BaseHistGradientBoosting",), ("BaseGradientBoosting",)
+TREES = ("BaseDecisionTree",)
+FORESTS = ("BaseForest",)
+MLP = ("BaseMultilayerPerceptron",)
+PENALISED = (
+    "Ridge",
+    "RidgeClassifier",
+    "ElasticNet",
+    "KernelRidge",
+    "BaseSGD",
+    "_GeneralizedLinearRegressor",
+    "HuberRegressor",
+)
+WITH_C = ("LogisticRegression", "SVC", "SVR", "LinearSVC", "LinearSVR")
+WORTH_BAGGING = (*TREES, *MLP, "KNeighborsMixin", "BaseLibSVM")
+
+
+def _neighbours(value: int, n_rows: int) -> list[int]:
+    return [k for k in (max(value * 3, 8), max(value * 8, 25), value * 2 + 1) if k < n_rows / 3]
+
+
+def _layers(factor: float) -> Step:
+    return lambda sizes, n_rows: [tuple(max(int(size * factor), 2) for size in np.atleast_1d(sizes))]
+
+
+KNOBS = (
+    Knob(("PolynomialFeatures", "SplineTransformer"), "degree", plus(-1, -2, -4, -8), plus(1, 2, 4, 7)),
+    Knob(("SplineTransformer",), "n_knots", times(0.5, least=2), times(2, 4, least=2)),
+    Knob(PENALISED, "alpha", times(10, 100, 3, 1000, unset=0.1), times(0.1, 0.01, 0.001)),
+    Knob(WITH_C, "C", times(0.1, 0.01, 0.3, most=100), times(10, 100)),
+    Knob(("SVC", "SVR", "KernelRidge"), "gamma", times(0.3, 0.05), times(3, 20)),
+    Knob(("KNeighborsMixin",), "n_neighbors", _neighbours, times(0.3, 0.1, 0.6, least=1)),
+    Knob(TREES + FORESTS, "min_samples_leaf", larger_leaves, times(0.25, 0.05, least=1)),
+    Knob(TREES + FORESTS, "max_depth", times(0.5, 0.3, unset=12, least=1), plus(2, 4, 8)),
+    Knob(TREES + FORESTS, "max_leaf_nodes", times(0.3, least=2), times(4, least=2)),
+    Knob(TREES, "ccp_alpha", richer=times(0.1)),
+    Knob(FORESTS, "max_features", to(0.33), to(1.0, 0.5)),
+    Knob(FORESTS, "n_estimators", lambda trees, n_rows: [trees * 3] * (trees < 100), scales_cost=True),
+    Knob(HIST, "early_stopping", to(True)),
+    Knob(BOOSTING, "n_iter_no_change", to(10)),
+    Knob(HIST + BOOSTING, "learning_rate", times(0.3), times(3, 10, most=0.5)),
+    Knob(HIST, "max_leaf_nodes", times(0.25, unset=128, least=2), times(3, least=2)),
+    Knob(HIST + BOOSTING, "max_depth", times(0.5, unset=6, least=1), plus(2)),
+    Knob(HIST, "max_iter", times(0.3, least=1), times(3, least=1), scales_cost=True),
+    Knob(
+        BOOSTING,
+        "n_estimators",
+        times(0.3, unset=100, least=1),
+        times(3, unset=100, least=1),
+        scales_cost=True,
+    ),
+    Knob(HIST + BOOSTING, "min_samples_leaf", larger_leaves, times(0.25, least=1)),
+    Knob(MLP, "alpha", times(10, 100, unset=1e-2, least=1), times(0.03)),
+    Knob(MLP, "early_stopping", to(True), to(False)),
+    Knob(MLP, "hidden_layer_sizes", _layers(0.25), _layers(4)),
+    Knob(MLP, "max_iter", richer=times(3, least=1), scales_cost=True),
+)
+
+
+class ScikitLearn(Adapter):
+    package, distribution, version_key = "sklearn", "scikit-learn", "sklearn_version"
+    knobs = KNOBS
+
+    def for_resamples(self, part: Any) -> tuple[dict[str, Any], str]:
+        if self.is_a(part, "OneHotEncoder") and part.handle_unknown == "error":
+            return {"handle_unknown": "ignore"}, "Refits encode a category that their resample lacks as all zeros."
+        if self.is_a(part, "OrdinalEncoder") and part.handle_unknown == "error":
+            changes = {"handle_unknown": "use_encoded_value", "unknown_value": -2}
+            return changes, "Refits encode a category that their resample lacks as -2."
+        return {}, ""
+
+    def settled_at(self, part: Any, n_rows: int) -> dict[str, Any]:
+        if self.is_a(part, *HIST) and part.early_stopping == "auto":
+            return {"early_stopping": n_rows > EARLY_STOPPING_FROM_ROWS}
+        return {}
+
+    def is_worth_bagging(self, part: Any) -> bool:
+        return self.is_a(part, *WORTH_BAGGING)
+
+    def column_facts(self, fitted: Any, names: list[str]) -> ColumnFacts:
+        learnt = vars(fitted)
+        if "transformers_" in learnt:
+            yield from _from_column_transformer(fitted, names)
+        elif "categories_" in learnt and "feature_names_in_" in learnt:
+            yield from levels(fitted.feature_names_in_, fitted.categories_)
+        elif self.is_a(fitted, *HIST) and learnt.get("is_categorical_") is not None:
+            by_dtype = isinstance(fitted.categorical_features, str) and "feature_names_in_" in learnt
+            if by_dtype:
+                yield from categorical(fitted.feature_names_in_[fitted.is_categorical_])
+
+
+def _from_column_transformer(part: Any, names: list[str]) -> ColumnFacts:
+    names = list(getattr(part, "feature_names_in_", names))
+    selectors = {name: selector for name, _, selector in part.transformers}
+    for step, transformer, taken in part.transformers_:
+        if isinstance(taken, str):
+            if takes_documents(transformer):
+                yield taken, {"kind": "text", "has_gaps": False}
+            continue
+        if isinstance(taken, (slice, int)) or not names or not len(taken):
+            continue
+        columns = list(taken) if isinstance(np.asarray(taken).tolist()[0], str) else list(np.array(names)[list(taken)])
+        if "categor" in str(getattr(selectors.get(step), "dtype_include", "")).lower():
+            yield from categorical(columns)
+        for encoder in fitted_parts(transformer):
+            if len(vars(encoder).get("categories_", ())) == len(columns):
+                yield from levels(columns, encoder.categories_)

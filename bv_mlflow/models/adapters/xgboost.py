@@ -1,0 +1,97 @@
+"""XGBoost: its scikit-learn wrappers, and native Boosters."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ...errors import BadInput
+from ..knobs import Knob, plus, times
+from ..messages import Logged
+from .base import Adapter, ColumnFacts, categorical, stopped_early
+from .xgboost_trees import conflicts_with_trees
+
+ALIASES = {
+    "eta": "learning_rate", "lambda": "reg_lambda", "alpha": "reg_alpha", "min_split_loss": "gamma",
+    "num_boost_round": "n_estimators",
+}  # fmt: skip
+NOT_REFITTED = {"callbacks", "early_stopping_rounds", "eval_metric", "n_jobs", "verbosity", "objective"}
+NOT_IN_THE_WRAPPER = {
+    "tweedie_variance_power", "huber_slope", "quantile_alpha", "rate_drop", "skip_drop", "one_drop", "sample_type",
+    "normalize_type", "updater", "feature_selector", "top_k",
+}  # fmt: skip
+SUPPLY = "Log them with mlflow.xgboost.autolog() or mlflow.log_model_params(), or give them all with --params."
+MODELS = ("XGBModel",)
+KNOBS = (
+    Knob(MODELS, "learning_rate", times(0.3, unset=0.3), times(3, 10, most=0.5)),
+    Knob(MODELS, "max_depth", times(0.5, unset=6, least=1), plus(2)),
+    Knob(MODELS, "n_estimators", times(0.3, unset=100, least=1), times(3, unset=100, least=1), scales_cost=True),
+    Knob(MODELS, "min_child_weight", times(10, unset=1), times(0.1)),
+)
+
+
+class XGBoost(Adapter):
+    package, distribution, version_key = "xgboost", "xgboost", "xgb_version"
+    knobs = KNOBS
+
+    def as_fitted(self, loaded: Any) -> Any:
+        if not self.is_a(loaded, "Booster"):
+            return loaded
+        import xgboost
+
+        objective = json.loads(loaded.save_config())["learner"]["objective"]["name"]
+        if objective.startswith(("rank:", "survival:")):
+            raise BadInput(f"The objective {objective!r} is neither regression nor classification. Give another model.")
+        wrapper = xgboost.XGBClassifier() if objective.startswith(("binary:", "multi:")) else xgboost.XGBRegressor()
+        wrapper.load_model(loaded.save_raw())
+        return wrapper
+
+    def recover(self, fitted: Any, logged: Logged) -> tuple[Any, list[str]]:
+        """A reloaded model has lost its hyperparameters: they are read from the logged params, and checked."""
+        booster, overrides = fitted.get_booster(), logged.overrides
+        learner = json.loads(booster.save_raw("json"))["learner"]
+        known = (set(type(fitted)().get_params()) | NOT_IN_THE_WRAPPER) - NOT_REFITTED
+        named = {
+            ALIASES.get(name, name): value for name, value in logged.params.items() if ALIASES.get(name, name) in known
+        }
+        if not overrides and not set(named) - {"random_state"}:
+            raise BadInput(f"XGBoost loses its hyperparameters when it is reloaded, and none were logged. {SUPPLY}")
+
+        rounds, stopped = booster.num_boosted_rounds(), booster.attr("best_iteration")
+        is_forest = self.is_a(fitted, "XGBRFRegressor", "XGBRFClassifier")
+        conflicts = list(conflicts_with_trees(learner, named))
+        if conflicts and overrides:  # they may be what was not logged
+            conflicts = list(conflicts_with_trees(learner, {**overrides, **named}))
+        if not is_forest and stopped is None and (named.get("n_estimators") or rounds) != rounds:
+            conflicts.append(f"n_estimators is {named['n_estimators']}, but there are {rounds} rounds")
+        if conflicts:
+            raise BadInput(f"The logged params do not describe the stored XGBoost trees: {conflicts[0]}. {SUPPLY}")
+
+        params = {name: value for name, value in named.items() if value is not None}
+        notes = ["XGBoost's hyperparameters were read from the logged params, and checked against the stored trees."]
+        if not is_forest:
+            params["n_estimators"] = rounds if stopped is None else int(stopped) + 1
+        if stopped is not None:
+            notes.append(stopped_early(params["n_estimators"]))
+        if "c" in (booster.feature_types or ()):
+            params["enable_categorical"] = True
+        return type(fitted)(**params, objective=learner["objective"]["name"]), notes
+
+    def for_resamples(self, part: Any) -> tuple[dict[str, Any], str]:
+        if not self.is_a(part, *MODELS) or not hasattr(part, "best_iteration"):
+            return {}, ""
+        settings: dict[str, Any] = {"n_estimators": part.best_iteration + 1, "early_stopping_rounds": None}
+        if part.callbacks:
+            settings["callbacks"] = [call for call in part.callbacks if not self.is_a(call, "EarlyStopping")]
+        return settings, stopped_early(settings["n_estimators"])
+
+    def column_facts(self, fitted: Any, names: list[str]) -> ColumnFacts:
+        if "_Booster" not in vars(fitted):
+            return
+        booster = fitted.get_booster()
+        typed = zip(booster.feature_names or (), booster.feature_types or ())
+        categories = [name for name, kind in typed if kind == "c"]
+        yield from categorical(categories)
+        if categories and hasattr(booster, "get_categories"):  # from XGBoost 3.1 on
+            stored = booster.get_categories(export_to_arrow=True).to_arrow() or ()
+            yield from ((name, {"levels": tuple(known.to_pylist())}) for name, known in stored if known is not None)

@@ -1,0 +1,121 @@
+"""One model, and the requests that it answers. The same class runs in a model's process, on Ray and in the caller's."""
+
+from __future__ import annotations
+
+import pickle
+import sys
+import traceback
+import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import sklearn
+from threadpoolctl import threadpool_limits
+
+from ..errors import BadInput, describe
+from . import changes, code
+from .estimators import is_classifier, unfitted, weight_name
+from .fit import Recipe
+from .hyperparameters import hyperparameters_of, masked, secrets_in
+from .loading import Loaded
+from .messages import Change, Description, Failure, Fit, FitData, Logged, Refit, Schema, Threads
+from .parts import final_step
+from .predictions import predict
+
+
+class Host:
+    def __init__(self) -> None:
+        self._estimator: Any = None
+        self._fitted: Any = None
+        self._secrets: set[str] = set()
+        self._recipes: dict[str, Recipe] = {}
+        self._limits = ExitStack()
+
+    def answer(self, request: str, *arguments: Any) -> Any:
+        """Calls the method of that name. Whatever it raises becomes a `Failure`, with no secret in it."""
+        try:
+            return getattr(self, request)(*arguments)
+        except BadInput as error:
+            return self._failure(str(error), "bad input")
+        except SystemExit as error:
+            return self._failure(describe(error), "exited")
+        except Exception as error:
+            return self._failure(describe(error), "raised")
+
+    def load(self, logged: Logged) -> Description:
+        loaded = Loaded(logged, self._secrets)
+        self._estimator, self._fitted = loaded.estimator, loaded.fitted
+        return loaded.complete(self._describe(loaded.notes), self._secrets)
+
+    def adopt(self, estimator: Any) -> Description:
+        """For an estimator that the caller holds."""
+        self._estimator, notes = unfitted(estimator)
+        self._secrets = secrets_in(self._estimator.get_params())
+        return self._describe(notes)
+
+    def pack(self) -> bytes:
+        """All that another process needs in order to refit the model. The driver forwards it unopened."""
+        try:
+            return pickle.dumps((sys.path, code.pickle_by_value((self._estimator, sklearn.get_config()))))
+        except (TypeError, pickle.PicklingError) as error:
+            raise BadInput(f"The model cannot be sent to Ray ({error}). Use workers=1.") from error
+
+    def unpack(self, packed: bytes) -> None:
+        path, pickled = pickle.loads(packed)
+        # On the same machine, these hold the modules that a model imports only as it fits.
+        sys.path[:0] = [folder for folder in path if folder not in sys.path and not code.is_installed(folder)]
+        self._estimator, config = pickle.loads(pickled)
+        self._secrets = secrets_in(self._estimator.get_params())
+        sklearn.set_config(**{name: value for name, value in config.items() if name in sklearn.get_config()})
+
+    def use(self, data: FitData, threads: Threads) -> None:
+        """Sets the rows that later requests refer to."""
+        self.release()
+        self._data, self._threads = data, threads
+        if threads.every_pool:
+            self._limits.enter_context(threadpool_limits(threads.every_pool))
+        elif threads.blas:
+            self._limits.enter_context(threadpool_limits(threads.blas, "blas"))
+
+    def release(self) -> None:
+        self._limits.close()
+        self._recipes.clear()
+
+    def serve(self) -> Any:
+        """The registered weights' predictions for the test rows."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return predict(self._fitted, self._data.X_test, None, self._data.classes)
+
+    def propose(self, n_rows: int, directions: Sequence[str]) -> list[Change]:
+        return changes.propose(self._estimator, n_rows, directions)
+
+    def refit(self, refit: Refit) -> Fit:
+        if refit.change.name not in self._recipes:
+            self._recipes[refit.change.name] = Recipe(self.build(refit.change), self._data)
+        return self._recipes[refit.change.name].refit(refit, self._threads)
+
+    def refit_each(self, refits: Sequence[Refit]) -> list[Fit | Failure]:
+        return [self.answer("refit", refit) for refit in refits]
+
+    def build(self, change: Change) -> Any:
+        return changes.changed(self._estimator, change)
+
+    def build_pickled(self, change: Change) -> bytes:
+        return code.pickle_by_value(self.build(change))
+
+    def _failure(self, cause: str, kind: Any) -> Failure:
+        return Failure(masked(cause, self._secrets), masked(traceback.format_exc(), self._secrets), kind)
+
+    def _describe(self, notes: Sequence[str]) -> Description:
+        estimator = self._estimator
+        return Description(
+            estimator=type(final_step(estimator)).__name__,
+            schema=Schema(classify=is_classifier(estimator)),
+            gives_probabilities=hasattr(estimator, "predict_proba"),
+            takes_weights=bool(weight_name(estimator)),
+            hyperparameters=hyperparameters_of(estimator, self._secrets),
+            parameter_names=list(estimator.get_params()),
+            notes=[masked(note, self._secrets) for note in notes],
+        )

@@ -1,0 +1,114 @@
+"""Messages as bytes, between processes whose NumPy and pandas may differ and cannot read each other's pickles."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from collections.abc import Sequence
+from dataclasses import is_dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from . import messages
+from .parts import is_a
+
+
+def dumps(message: Any, portable: bool = True) -> list[Any]:
+    """A header, and the arrays' own memory. Tables of any type can be sent where both sides have the same libraries."""
+    header, buffers = io.BytesIO(), list[pickle.PickleBuffer]()
+    pickler = _PortablePickler if portable else cloudpickle.CloudPickler
+    pickler(header, protocol=5, buffer_callback=buffers.append).dump(message)
+    return [header.getvalue(), *(np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers)]
+
+
+def dumps_whole(message: Any) -> bytes:
+    """As one frame, for a file."""
+    whole = io.BytesIO()
+    _PortablePickler(whole, protocol=5).dump(message)
+    return whole.getvalue()
+
+
+def loads(frames: Sequence[Any]) -> Any:
+    """For what the driver sent."""
+    return pickle.loads(frames[0], buffers=frames[1:])
+
+
+def loads_data(frames: Sequence[Any]) -> Any:
+    """For what a model's process sent. Only data is accepted, so none of a model's code runs in the driver."""
+    return _DataUnpickler(io.BytesIO(frames[0]), buffers=frames[1:]).load()
+
+
+def send(connection: Any, frames: Sequence[Any]) -> None:
+    connection.send_bytes(str(len(frames)).encode())
+    for frame in frames:
+        connection.send_bytes(frame)
+
+
+def receive(connection: Any) -> list[bytes]:
+    return [connection.recv_bytes() for _ in range(int(connection.recv_bytes()))]
+
+
+class _PortablePickler(cloudpickle.CloudPickler):
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, np.generic):
+            return _itself, (thing.item(),)
+        if isinstance(thing, np.ndarray) and thing.dtype == object:
+            return _objects, (thing.ravel().tolist(), thing.shape)
+        if isinstance(thing, np.ndarray):
+            memory = np.ascontiguousarray(thing).reshape(-1).view(np.uint8)
+            return _array, (pickle.PickleBuffer(memory), thing.dtype.str, thing.shape)  # type: ignore[arg-type]
+        if is_a(thing, "DataFrame", package="pandas"):
+            return _frame, (_to_arrow(thing),)
+        if is_a(thing, "Series", package="pandas"):
+            return _series, (_to_arrow(thing.to_frame()),)
+        return super().reducer_override(thing)
+
+
+class _DataUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        is_message = module == messages.__name__ and is_dataclass(vars(messages).get(name))
+        if is_message or (module == __name__ and name in ("_itself", "_objects", "_array")):
+            return super().find_class(module, name)
+        raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _objects(values: list[Any], shape: tuple[int, ...]) -> Any:
+    return np.fromiter(values, object, len(values)).reshape(shape)
+
+
+def _array(memory: Any, dtype: str, shape: tuple[int, ...]) -> Any:
+    return np.frombuffer(memory, dtype).reshape(shape)
+
+
+def _to_arrow(frame: Any) -> pickle.PickleBuffer:
+    import pyarrow as pa
+
+    table, sink = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1), pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return pickle.PickleBuffer(sink.getvalue())
+
+
+def _frame(stream: Any) -> Any:
+    """With the conventions of this process's own pandas, which are those that the model was trained with."""
+    import pandas as pd
+    import pyarrow as pa
+
+    frame = pa.ipc.open_stream(pa.py_buffer(stream)).read_all().replace_schema_metadata().to_pandas(split_blocks=True)
+    own_dates = pd.to_datetime(["2000-01-01"]).dtype
+    for name, column in frame.items():
+        if column.dtype == object:
+            frame[name] = column.where(column.notna(), np.nan)  # Arrow gives None
+        elif isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":
+            frame[name] = column.astype(own_dates)
+    return frame
+
+
+def _series(stream: Any) -> Any:
+    return _frame(stream).iloc[:, 0]

@@ -1,0 +1,69 @@
+"""A loaded model with its rows, and the keys under which its results are found again."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+
+import joblib
+import pandas as pd
+
+from .. import __version__
+from ..compute.cache import fingerprint
+from ..data.pinned_table import PinnedTable
+from ..data.train_test import TrainTest
+from ..options import AdviceOptions, Options
+from ..tracking.pins import Pins
+from .loading import LoadedModel
+
+LONGEST_SETTING = 500
+FLOOR_LIBRARIES = ("scikit-learn", "numpy", "scipy", "pandas")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    loaded: LoadedModel
+    table: PinnedTable
+    data: TrainTest
+    options: Options
+    slices: dict[str, pd.Series]
+    pins: Pins | None
+
+    @property
+    def label(self) -> str:
+        return self.loaded.info.label
+
+    def settings(self, advice: AdviceOptions) -> dict[str, str]:
+        given = vars(self.options.estimate) | vars(advice) | dict(self.table.layout.roles)
+        given["slices"] = list(self.slices)
+        shown = {name: ",".join(map(str, v)) if isinstance(v, list | tuple) else v for name, v in given.items()}
+        return {name: str(value)[:LONGEST_SETTING] for name, value in shown.items() if value not in (None, "")}
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        own = {"bv-mlflow": __version__, "mlflow": version("mlflow"), "ray": version("ray")}
+        return own | self.loaded.model.description.libraries
+
+    @cached_property
+    def floor_key(self) -> str:
+        """The reference learners depend on the rows, and not on the model."""
+        libraries, estimate = self.loaded.model.description.libraries, self.options.estimate
+        return fingerprint(
+            self._rows_key, estimate.loss, estimate.seed, [libraries.get(name) for name in FLOOR_LIBRARIES]
+        )
+
+    @cached_property
+    def measurement_key(self) -> str:
+        return fingerprint(self._rows_key, self.loaded.identity, joblib.hash(self.options.estimate))
+
+    def analysis_key(self, advice: AdviceOptions) -> str:
+        return fingerprint(self.measurement_key, advice, self.table.layout.roles, self.may_have_seen_test)
+
+    @property
+    def may_have_seen_test(self) -> bool:
+        return self.table.pin.info.may_have_trained(self.loaded.info.created_ms)
+
+    @cached_property
+    def _rows_key(self) -> str:
+        layout, pin = self.table.layout, self.table.pin.info
+        columns = [column.name for column in layout.features], self.data.classify, layout.roles
+        return fingerprint(__version__, self.table.train_hash, pin.run_id or pin.hash, columns)

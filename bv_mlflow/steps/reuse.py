@@ -1,0 +1,48 @@
+"""Finding what earlier commands left of one model's work, in the store and in this machine's cache."""
+
+from collections.abc import Callable
+
+from ..compute.cache import Cache
+from ..diagnosis.floor import References
+from ..options import AdviceOptions
+from ..results.analysis import Analysis
+from ..results.formats import ReadFile
+from ..results.measurement import Measurement
+from ..tracking.runs import ANALYSIS_KEY, FLOOR_KEY, MEASUREMENT_KEY, Run, Stored, find_stored
+from .prepared import Prepared
+
+
+class EarlierWork:
+    def __init__(self, prepared: Prepared, near: Run) -> None:
+        self._prepared, self._near = prepared, near
+        self._reuse = prepared.options.logging.reuse
+        self.cache = Cache(prepared.measurement_key)
+        if not self._reuse:
+            self.cache.clear()
+
+    def measurement(self) -> Measurement | None:
+        return self._stored(MEASUREMENT_KEY, self._prepared.measurement_key, Measurement.read) or Measurement.read(
+            self.cache.read
+        )
+
+    def analysis(self, advice: AdviceOptions) -> Analysis | None:
+        key = self._prepared.analysis_key(advice)
+        found = self._stored(ANALYSIS_KEY, key, Analysis.read) or Analysis.read(self.cache.read)
+        return found if found and found.key == key else None
+
+    def references(self, peer: Analysis | None) -> References | None:
+        key = self._prepared.floor_key
+        if peer is None or peer.floor_key != key:
+            peer = self._stored(FLOOR_KEY, key, Analysis.read)
+        if peer is None or not peer.diagnosis.references:
+            return None
+        return References(peer.diagnosis.references, peer.diagnosis.basis.per_case["reference_bound"].to_numpy())
+
+    def keep(self, measurement: Measurement, analysis: Analysis) -> None:
+        """Until they are logged."""
+        for name, content in (measurement.files() | analysis.files()).items():
+            self.cache.write(name, content)
+
+    def _stored(self, tag: str, key: str, read: Callable[[ReadFile], Stored | None]) -> Stored | None:
+        hints = [self._prepared.loaded.resolved.tags.get("bv.run_id")]
+        return find_stored(self._near, tag, key, hints, read) if self._reuse else None

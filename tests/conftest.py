@@ -66,3 +66,12 @@ def served(empty_store, tmp_path):
     with mlflow_server(tmp_path) as server, Registry(server.uri) as made:
         made.server = server
         yield made
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The quick tier: what needs no store, Ray or browser, and the tests that are marked as such."""
+    for item in items:
+        starts_processes = item.path.parent.name in ("compute", "project", "steps")
+        if not starts_processes and "empty_store" not in item.fixturenames:
+            item.add_marker(pytest.mark.quick)

@@ -133,6 +133,7 @@ def test_a_module_outside_the_artifacts_is_part_of_the_key_even_if_it_is_importe
     assert run(uri).metrics["bv/expected_loss"] > 4
 
 
+@pytest.mark.quick
 def test_a_missing_module_is_named(registry):
     uri = registry.add(trained_with("lib/features.py"), TRAIN)
     with pytest.raises(BadInput, match=r"m v1: .* needs the module 'features'.*code_paths"):
@@ -170,6 +171,7 @@ def test_a_measurement_depends_on_its_version_alone(registry):
     assert (alone.key, alone.metrics) == (together.key, together.metrics)
 
 
+@pytest.mark.quick
 def test_other_slices_and_other_advice_repeat_no_refit_of_the_model(registry, tmp_path):
     uri = registry.add(Spy(str(tmp_path / "fits")), TRAIN)
     first, n_fits = run(uri), len(fits(tmp_path / "fits"))
@@ -219,6 +221,7 @@ def everything_logged(registry):
     return b"".join(files) + str([run.data for run in runs]).encode() + str(registry.tags(1)).encode()
 
 
+@pytest.mark.quick
 def test_secrets_are_masked_in_all_that_is_logged_or_printed(registry):
     client = {"url": "https://ann:made-up-2@host/x", "headers": {"Authorization": "Bearer made-up-3"}}
     model = trained_with("lib/features.py", api_key="made-up-1", client=client)

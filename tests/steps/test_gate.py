@@ -63,6 +63,7 @@ def test_an_analysed_champion_costs_no_refits(registry, tmp_path):
     assert len(fits(folder)) == before
 
 
+@pytest.mark.quick
 def test_good_hyperparameters_with_bad_weights_are_rejected(champion):
     uri = champion.add(Ridge(), TRAIN.assign(y=TRAIN.y + 0.65))
     assert "Loss of the registered model" in failed(gate(uri))

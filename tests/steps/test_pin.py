@@ -32,6 +32,7 @@ def test_later_versions_use_the_same_rows_from_a_shuffled_and_grown_file(registr
     assert not set(np.concatenate(rows_seen(tmp_path / "fits")[1:])) & set(bv_mlflow.pinned_test_set("renamed").a)
 
 
+@pytest.mark.quick
 def test_honest_duplicates_stay(registry):
     data = pd.concat([table(150)] * 2)
     uri = registry.add(Ridge(), data)

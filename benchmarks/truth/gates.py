@@ -5,6 +5,7 @@ Each pair has its own 1,000 training and 2,000 test rows. The two registered mod
 
 import argparse
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,13 +18,16 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
 from bv_mlflow import Policy
-from bv_mlflow.compute.pool import Pool
+from bv_mlflow.compute.model import CallersModel
+from bv_mlflow.compute.resources import Resources
 from bv_mlflow.data.sample import Sample
 from bv_mlflow.data.train_test import TrainTest
+from bv_mlflow.diagnosis.advise import advise
 from bv_mlflow.diagnosis.job import Job
+from bv_mlflow.diagnosis.measure import measure
 from bv_mlflow.gating.rules import judge
 from bv_mlflow.models.predictions import predict
-from bv_mlflow.options import Options
+from bv_mlflow.options import AdviceOptions, ComputeOptions, EstimateOptions
 
 ROWS, TEST_ROWS = 1000, 2000
 
@@ -79,11 +83,19 @@ def trial(champion, candidate, world, seed):
     train, test = (Sample(*world.train(rows, rng)) for rows in (ROWS, TEST_ROWS))
     problem = TrainTest(train, test, is_classifier(champion))
     # Neither the floor nor the remedies enter the default policy.
-    options = Options(seed=seed, workers=1, remedy_fits=0, noise_variance=0)
+    options = EstimateOptions(seed=seed)
 
-    def diagnosis(model):
-        registered = Registered(predict(fitted(model, train.X, train.y, rng), test.X, None, problem.classes))
-        return examine(Job(problem, options, Pool(options)), model, {}, registered)
+    def diagnosis(estimator):
+        model = CallersModel(estimator)
+        served = predict(fitted(estimator, train.X, train.y, rng), test.X, None, problem.classes)
+        with (
+            Resources(ComputeOptions(workers=1)) as resources,
+            resources.pool(model, problem.for_model, None, None) as pool,
+        ):
+            job = Job(model, problem, options, pool)
+            measured = measure(job)
+            measured = measured.model_copy(update={"predictions": replace(measured.predictions, registered=served)})
+            return advise(job, measured, AdviceOptions(remedy_fits=0, noise_variance=0))
 
     new, old = diagnosis(candidate), diagnosis(champion)
     return {

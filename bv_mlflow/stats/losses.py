@@ -28,6 +28,9 @@ class Loss(ABC):
     def unlink(self, mean: Array) -> Array:
         return mean
 
+    def best_constant(self, targets: Array, weights: Array) -> Array:
+        return np.average(targets, axis=0, weights=weights)
+
     def centre(self, *predictions: Array) -> Array:
         return self.unlink(np.mean([self.link(p) for p in predictions], axis=0))
 
@@ -66,18 +69,52 @@ class Log(Loss):
         return softmax(mean, axis=2)
 
 
-class Poisson(Loss):
-    name = "poisson"
+class Tweedie(Loss):
+    """The deviance of outcomes whose variance is their mean to this power: Poisson's at 1, and Gamma's at 2."""
+
+    def __init__(self, power: float) -> None:
+        self._power = power
+        self.name = {1: "poisson", 2: "gamma"}.get(power, "tweedie")  # type: ignore[call-overload]
 
     def of(self, target: Array, prediction: Array) -> Array:
-        rate = np.maximum(prediction, CLIP)
-        return np.maximum(2 * (xlogy(target, target / rate) - target + rate).sum(2).mean(1), 0)
+        y, mean, p = target, np.maximum(prediction, CLIP), self._power
+        if p == 1:
+            half = xlogy(y, y / mean) - y + mean
+        elif p == 2:
+            half = np.log(mean / np.maximum(y, CLIP)) + y / mean - 1
+        else:
+            half = (
+                np.maximum(y, 0) ** (2 - p) / ((1 - p) * (2 - p))
+                - y * mean ** (1 - p) / (1 - p)
+                + mean ** (2 - p) / (2 - p)
+            )
+        return np.maximum(2 * half.sum(2).mean(1), 0)
 
     def link(self, prediction: Array) -> Array:
-        return np.log(np.maximum(prediction, CLIP))
+        """The natural parameter, on whose scale the deviance splits exactly."""
+        mean = np.maximum(prediction, CLIP)
+        return np.log(mean) if self._power == 1 else mean ** (1 - self._power)
 
     def unlink(self, mean: Array) -> Array:
-        return np.exp(mean)
+        return np.exp(mean) if self._power == 1 else mean ** (1 / (1 - self._power))
+
+
+class Pinball(Loss):
+    """The loss of a quantile. The median's is doubled, which makes it the absolute error."""
+
+    def __init__(self, quantile: float) -> None:
+        self._quantile = quantile
+        self.name = "absolute" if quantile == 0.5 else "pinball"
+
+    def of(self, target: Array, prediction: Array) -> Array:
+        error = target - prediction
+        scale = 2 if self.name == "absolute" else 1
+        return scale * np.maximum(self._quantile * error, (self._quantile - 1) * error).sum(2).mean(1)
+
+    def best_constant(self, targets: Array, weights: Array) -> Array:
+        order = np.argsort(targets, axis=0)
+        is_past = np.cumsum(weights[order], axis=0) >= self._quantile * weights.sum()
+        return np.take_along_axis(np.sort(targets, axis=0), is_past.argmax(axis=0)[None], axis=0)[0]
 
 
 class ZeroOne(Loss):
@@ -89,5 +126,10 @@ class ZeroOne(Loss):
         return (target.argmax(2) != prediction.argmax(2)).mean(1)
 
 
-def make_loss(name: str, widths: Sequence[int]) -> Loss:
-    return {loss.name: loss for loss in (Squared(widths), Log(), Poisson(), ZeroOne())}[name]
+def make_loss(name: str, widths: Sequence[int], parameter: float | None = None) -> Loss:
+    """`parameter` is the quantile of the pinball loss, or Tweedie's power."""
+    if name in ("pinball", "tweedie"):
+        assert parameter is not None
+        return Pinball(parameter) if name == "pinball" else Tweedie(parameter)
+    losses = (Squared(widths), Log(), ZeroOne(), Pinball(0.5), Tweedie(1), Tweedie(2))
+    return {loss.name: loss for loss in losses}[name]

@@ -1,10 +1,11 @@
 """Numbers that carry their error, so that differences and ratios get paired intervals."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import zip_longest
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from .arrays import Array, Rows
@@ -54,10 +55,27 @@ class Uncertain:
         """The relative change. A base too near 0 to divide by counts as `negligible`."""
         return (self - base) / (base if base.value > negligible else Uncertain(negligible))
 
+    def log_ratio(self, base: "Uncertain", negligible: float) -> "Uncertain":
+        """For two losses, whose ratio cannot be negative. One that is too near 0 counts as `negligible`."""
+        new, old = max(self.value, negligible), max(base.value, negligible)
+        return self._combine(base, float(np.log(new) - np.log(old)), 1 / new, -1 / old)
+
+    def __add__(self, other: "Uncertain") -> "Uncertain":
+        return self._combine(other, self.value + other.value, 1, 1)
+
+    def __mul__(self, factor: float) -> "Uncertain":
+        return Uncertain(self.value * factor, self.shared * factor, self.own * abs(factor), self.blocks)
+
     def _combine(self, other: "Uncertain", value: float, mine: float, theirs: float) -> "Uncertain":
-        shared = [mine * a + theirs * b for a, b in zip_longest(self.shared, other.shared, fillvalue=0.0)]
+        shared = np.zeros(max(len(self.shared), len(other.shared)))
+        shared[: len(self.shared)] += mine * self.shared
+        shared[: len(other.shared)] += theirs * other.shared
         own = float(np.hypot(mine * self.own, theirs * other.own))
-        return Uncertain(value, np.array(shared), own, min(self.blocks, other.blocks))
+        return Uncertain(value, shared, own, min(self.blocks, other.blocks))
+
+
+def mean_of(numbers: Sequence[Uncertain]) -> Uncertain:
+    return sum(numbers[1:], numbers[0]) * (1 / len(numbers))
 
 
 @dataclass(frozen=True)
@@ -81,6 +99,20 @@ class Blocks:
     def mean(self, per_row: Array) -> Uncertain:
         count = int(np.count_nonzero(self.shares))
         return Uncertain(self.average(per_row), block_errors(self.parts(per_row), self.shares), blocks=count)
+
+    def mean_where(self, per_row: Array, chosen: NDArray[np.bool_]) -> Uncertain:
+        """The mean over some of the rows, with errors that pair with those of any other mean."""
+        share = self.average(chosen.astype(float))
+        value = self.average(chosen * per_row) / share
+        return replace(self.mean(chosen * (per_row - value) / share), value=value)
+
+    def jackknife(self, statistic: Callable[[Array], float]) -> Uncertain:
+        """For any statistic of the rows' weights. Each block is left out in turn, by giving it weights of 0."""
+        value, used = statistic(self.weights), np.flatnonzero(self.shares)
+        without = np.array([statistic(self.weights * (self.of_row != block)) for block in used])
+        errors = np.zeros(len(self.shares))
+        errors[used] = (without.mean() - without) * np.sqrt((len(used) - 1) / len(used))
+        return Uncertain(value, errors, blocks=len(used))
 
     def take(self, rows: Rows) -> "Blocks":
         return Blocks(self.of_row[rows], self.weights[rows])

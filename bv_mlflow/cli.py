@@ -24,9 +24,10 @@ from .errors import Error, redact
 from .options import DECLARED
 from .values import assignments
 
-REJECTED, INTERRUPTED = 3, 130
+GATE_EXIT_CODES = {"rejected": 3, "could not judge": 4}
+INTERRUPTED = 130
 QUIET_LIBRARIES = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_LOGGING_LEVEL": "ERROR"}
-REPEATED_FLAGS = {"slices": "--slice", "params": "--params"}
+REPEATED_FLAGS = {"slices": "--slice", "params": "--params", "scoring": "--scoring"}
 Decorator = Callable[[Any], Any]
 
 log = logging.getLogger("bv_mlflow")
@@ -72,7 +73,7 @@ def commands() -> None:
 
     MLflow's own settings, such as MLFLOW_TRACKING_URI, choose the store.
 
-    Exit codes: 0 done or passed, 1 could not finish, 2 bad input, 3 rejected by the gate.
+    Exit codes: 0 done or passed, 1 could not finish, 2 bad input, 3 rejected, 4 could not judge.
     """
 
 
@@ -92,8 +93,8 @@ def command(*parameters: Decorator) -> Decorator:
                 click.echo(json.dumps(summary))
             else:
                 _print(results)
-            if summary.get("passed") is False:
-                sys.exit(REJECTED)
+            if code := GATE_EXIT_CODES.get(summary.get("outcome", "")):
+                sys.exit(code)
 
         for parameter in reversed([*parameters, *OUTPUT]):
             call = parameter(call)
@@ -124,7 +125,7 @@ def run(**options: Any) -> Any:
 @command(
     click.argument("model_uri"),
     *FILES,
-    click.option("--against", metavar="ALIAS", help="The version to beat (default: --promote, else champion)."),
+    click.option("--against", metavar="RIVAL", help="An alias, version, stage or URI to beat, besides the champion."),
     click.option("--policy", metavar="FILE", help="Limits, in YAML."),
     click.option("--promote", metavar="ALIAS", help="On a pass, move this alias to the version."),
     click.option("--pending", is_flag=True, help="MODEL_URI is a name: gate each newer version not yet gated."),
@@ -136,7 +137,14 @@ def gate(model_uri: str, pending: bool, **options: Any) -> Any:
         analysis = bv_mlflow.gate(model_uri, **options)
         return [analysis], analysis.summary()
     gated = bv_mlflow.gate_pending(model_uri, **options)
-    summary = {"model": model_uri, "passed": all(a.passed for a in gated), "gated": [a.summary() for a in gated]}
+    outcomes = {analysis.gate.outcome for analysis in gated if analysis.gate}
+    outcome = next((outcome for outcome in GATE_EXIT_CODES if outcome in outcomes), "passed")
+    summary = {
+        "model": model_uri,
+        "passed": outcome == "passed",
+        "outcome": outcome,
+        "gated": [a.summary() for a in gated],
+    }
     return gated if gated else ["No version is waiting for the gate."], summary
 
 

@@ -70,6 +70,19 @@ class ReportOptions(OptionGroup):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ScoringOptions(OptionGroup):
+    scoring: tuple[Any, ...] | str | Callable[..., Any] | None = _option(
+        (), "A measure of your own: a scikit-learn scorer's name, or module:function. Repeatable."
+    )
+
+    @property
+    def scorers(self) -> tuple[Any, ...]:
+        if isinstance(self.scoring, str) or callable(self.scoring):
+            return (self.scoring,)
+        return self.scoring or ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class ComputeOptions(OptionGroup):
     workers: int | None = _option(None, "1 fits one at a time, more use Ray (default: the faster).", ge=1)
     ray_address: str | None = _option(None, "Join this Ray cluster (default: RAY_ADDRESS).")
@@ -89,7 +102,7 @@ class HoldOutOptions(OptionGroup):
 class TableOptions(HoldOutOptions):
     target: str | tuple[Any, ...] | None = _option(None, "The outcome column; several as a,b.")
     features: str | tuple[Any, ...] | None = _option(None, "Input columns as a,b, if the model names none.")
-    group_column: str | None = _option(None, "Rows that share a value here stay together.")
+    group_column: str | None = _option(None, "Rows that share a value here stay together; none: they need not.")
     time_column: str | None = _option(None, "Test on the latest rows; resample blocks of time.")
     weight_column: str | None = _option(None, "Sample weights, for fitting and for the loss.")
     true_values_column: str | tuple[Any, ...] | None = _option(None, "f(x) or true probabilities; several as a,b.")
@@ -97,6 +110,11 @@ class TableOptions(HoldOutOptions):
     decimal: Literal[".", ","] | None = _option(None, "The decimal mark, where a file leaves it open.")
     date_format: str | None = _option(None, "How dates are written, such as %d/%m/%Y.")
     encoding: str | None = _option(None, "The text encoding, if not Unicode, such as cp1252.")
+
+    @property
+    def repeats_are_meant(self) -> bool:
+        """Whether the model will serve the entities that it was trained on."""
+        return (self.group_column or "").lower() == "none"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +137,7 @@ class Options:
     estimate: EstimateOptions
     advice: AdviceOptions
     report: ReportOptions
+    scoring: ScoringOptions
     compute: ComputeOptions
     table: TableOptions
     model: ModelOptions

@@ -17,6 +17,13 @@ import pandas as pd
 import psutil
 from mlflow.models import infer_signature
 
+from bv_mlflow.compute.model import CallersModel
+from bv_mlflow.compute.resources import Resources
+from bv_mlflow.data.sample import Sample
+from bv_mlflow.data.train_test import TrainTest
+from bv_mlflow.diagnosis.job import Job
+from bv_mlflow.options import ComputeOptions, EstimateOptions
+
 ROOT = Path(__file__).parents[1]
 ESTIMATORS = str(ROOT / "tests/estimators.py")
 QUICK = {"n_resamples": 2, "remedy_fits": 0, "noise_variance": 1.0, "workers": 1}
@@ -49,6 +56,17 @@ def split(world, rows=400, test_rows=1000, seed=0):
     """Keywords for `bias_variance` and `diagnose`."""
     (X, y, _), (X_test, y_test, _) = world(rows, seed), world(test_rows, 999)
     return {"X": X, "y": y, "X_test": X_test, "y_test": y_test}
+
+
+def train_test(world, rows, test_rows, classify=False, seed=0):
+    return TrainTest(Sample(*world(rows, seed)[:2]), Sample(*world(test_rows, 999)[:2]), classify)
+
+
+@contextlib.contextmanager
+def open_job(estimator, data, **options):
+    model = CallersModel(estimator)
+    with Resources(ComputeOptions(workers=1)) as shared, shared.pool(model, data.for_model, None, None) as pool:
+        yield Job(model, data, EstimateOptions(**options), pool)
 
 
 def table(rows=300, seed=0):

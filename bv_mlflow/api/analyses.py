@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Never
 
 from ..options import LossName, ModelEnv, ResamplerName
 from ..steps.session import Session
-from .arguments import FilePath, Names, options_from
+from .arguments import FilePath, Names, Scoring, options_from
 
 if TYPE_CHECKING:
     from ..results.analysis import Analysis
@@ -31,6 +31,7 @@ def run(
     target_loss: float | None = None,
     remedy_fits: int | None = None,
     slices: str | Iterable[Any] | None = (),
+    scoring: Scoring = (),
     workers: int | None = None,
     ray_address: str | None = None,
     fit_timeout: float | None = None,
@@ -67,7 +68,7 @@ def run(
         The test rows, which the first run on a model pins. Without them, that run cuts the test set from `data`.
     loss, resampler, n_resamples, precision, time_budget, seed
         How the terms are estimated, as in `bias_variance`.
-    noise_variance, target_loss, remedy_fits, slices
+    noise_variance, target_loss, remedy_fits, slices, scoring
         What the verdict and the remedies rest on, as in `diagnose`.
     workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
         Where refits run, as in `bias_variance`.
@@ -127,6 +128,7 @@ def compare(
     target_loss: float | None = None,
     remedy_fits: int | None = None,
     slices: str | Iterable[Any] | None = (),
+    scoring: Scoring = (),
     workers: int | None = None,
     ray_address: str | None = None,
     fit_timeout: float | None = None,
@@ -160,7 +162,7 @@ def compare(
         The training rows, and the test rows to pin, as in `run`.
     loss, resampler, n_resamples, precision, time_budget, seed
         How the terms are estimated, as in `bias_variance`.
-    noise_variance, target_loss, remedy_fits, slices
+    noise_variance, target_loss, remedy_fits, slices, scoring
         What the verdict and the remedies rest on, as in `diagnose`.
     workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
         Where refits run, as in `bias_variance`.
@@ -198,6 +200,7 @@ def sweep(
     precision: float = 0.025,
     time_budget: float | None = None,
     seed: int = 0,
+    scoring: Scoring = (),
     workers: int | None = None,
     ray_address: str | None = None,
     fit_timeout: float | None = None,
@@ -232,6 +235,8 @@ def sweep(
         The training rows, and the test rows to pin, as in `run`.
     loss, resampler, n_resamples, precision, time_budget, seed
         How the terms are estimated, as in `bias_variance`.
+    scoring
+        Measures of your own, as in `diagnose`. The best value is chosen by the first.
     workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
         Where refits run, as in `bias_variance`.
     target, features, group_column, time_column, weight_column, true_values_column, id_column, test_size

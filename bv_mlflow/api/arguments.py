@@ -1,12 +1,13 @@
 """From a public function's arguments to its options."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..options import Options, refuse_unknown
 
 Names = str | Iterable[str]
+Scoring = str | Callable[..., Any] | Iterable[str | Callable[..., Any]] | None
 FilePath = str | os.PathLike[str]
 
 

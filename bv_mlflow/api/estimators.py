@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Never
 
 from ..options import LossName, ResamplerName
-from .arguments import options_from
+from .arguments import Scoring, options_from
 
 if TYPE_CHECKING:
     import numpy as np
@@ -132,6 +132,7 @@ def diagnose(
     target_loss: float | None = None,
     remedy_fits: int | None = None,
     slices: str | Iterable[Any] | None = (),
+    scoring: Scoring = (),
     workers: int | None = None,
     ray_address: str | None = None,
     fit_timeout: float | None = None,
@@ -158,6 +159,8 @@ def diagnose(
         The number of fits to spend on trying remedies. 0 tries none.
     slices : column name or names
         Columns to break the terms down by.
+    scoring : scorer name, "module:function", scorer, or a list of them
+        Measures of your own. They are reported beside the terms, and a gate or a comparison goes by them.
     workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
         Where refits run, as in `bias_variance`.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Never
 
 from ..options import LossName, ModelEnv, ResamplerName
 from ..steps.session import Session
-from .arguments import FilePath, Names, options_from
+from .arguments import FilePath, Names, Scoring, options_from
 
 if TYPE_CHECKING:
     from ..results.analysis import Analysis
@@ -19,7 +19,7 @@ def gate(
     data: Any = None,
     *,
     test_data: Any = None,
-    against: str | None = None,
+    against: str | int | None = None,
     policy: Policy | Mapping[str, Any] | FilePath | None = None,
     promote: str | None = None,
     loss: LossName = "squared",
@@ -32,6 +32,7 @@ def gate(
     target_loss: float | None = None,
     remedy_fits: int | None = None,
     slices: str | Iterable[Any] | None = (),
+    scoring: Scoring = (),
     workers: int | None = None,
     ray_address: str | None = None,
     fit_timeout: float | None = None,
@@ -65,14 +66,15 @@ def gate(
     data, test_data
         The training rows, and the test rows to pin, as in `run`.
     against : str, optional
-        The champion's alias. By default it is the one being promoted, or else "champion".
+        An alias, a version number, a stage or a model URI to beat. The holder of the alias `promote` is always judged
+        against. With neither, the rival is the "champion", or else the version in the Production stage.
     policy : Policy, dict or path of a YAML file, optional
         The limits that the candidate must meet.
     promote : str, optional
         The alias to move to the candidate if it passes.
     loss, resampler, n_resamples, precision, time_budget, seed
         How the terms are estimated, as in `bias_variance`.
-    noise_variance, target_loss, remedy_fits, slices
+    noise_variance, target_loss, remedy_fits, slices, scoring
         What the verdict and the remedies rest on, as in `diagnose`.
     workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
         Where refits run, as in `bias_variance`.
@@ -86,7 +88,7 @@ def gate(
     Returns
     -------
     Analysis
-        The candidate's analysis. A rejection raises nothing: see `.passed` and `.gate.checks`.
+        The candidate's analysis. A rejection raises nothing: see `.passed`, `.gate.outcome` and `.gate.checks`.
 
     Examples
     --------
@@ -103,7 +105,7 @@ def gate_pending(
     data: Any = None,
     *,
     test_data: Any = None,
-    against: str | None = None,
+    against: str | int | None = None,
     policy: Policy | Mapping[str, Any] | FilePath | None = None,
     promote: str | None = None,
     loss: LossName = "squared",
@@ -116,6 +118,7 @@ def gate_pending(
     target_loss: float | None = None,
     remedy_fits: int | None = None,
     slices: str | Iterable[Any] | None = (),
+    scoring: Scoring = (),
     workers: int | None = None,
     ray_address: str | None = None,
     fit_timeout: float | None = None,
@@ -154,7 +157,7 @@ def gate_pending(
         As in `gate`.
     loss, resampler, n_resamples, precision, time_budget, seed
         How the terms are estimated, as in `bias_variance`.
-    noise_variance, target_loss, remedy_fits, slices
+    noise_variance, target_loss, remedy_fits, slices, scoring
         What the verdict and the remedies rest on, as in `diagnose`.
     workers, ray_address, fit_timeout, cpus_per_fit, gpus_per_fit, progress
         Where refits run, as in `bias_variance`.

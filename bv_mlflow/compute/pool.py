@@ -96,7 +96,9 @@ class Pool:
 
 
 def _cache_name(refit: Refit) -> str:
-    digest = hashlib.sha256(repr((refit.change, refit.hard_labels, refit.seed)).encode())
+    digest = hashlib.sha256(
+        repr((refit.change, refit.seed, refit.hard_labels, refit.with_test_rows, refit.serve)).encode()
+    )
     for rows in (refit.rows, refit.test_rows, refit.train_rows):
         digest.update(b"all" if rows is None else b"rows" + rows.tobytes())
     return digest.hexdigest()[:32]

@@ -15,12 +15,15 @@ from .cells import conform
 from .files import Table
 from .keys import content_hash, identifiers, row_keys
 from .layout import Layout, lay_out, renamed
-from .names import as_names, is_index
-from .pinned import CONTROLS, pinned_rows_in
+from .names import as_names, find, is_index
+from .pinned import CONTROLS, pinned_rows_in, rows_of_pin
 from .pinned_table import PinnedTable
 from .sample import Sample, apart_from, held_out_rows
 
 MOST_GUESSED_CLASSES = 20
+ENOUGH_NEW_ROWS = 0.25
+"""As a share of the pin. Fewer newer rows than this are pinned together with the latest of the old ones."""
+PINNED = "the pinned test set (change it with `bv-mlflow pin --replace`)"
 
 ReadTable = Callable[[Any, Collection[str], str | None], Table]
 """From a source, the column names to expect in it, and its encoding."""
@@ -41,9 +44,6 @@ class InputFiles:
         tables = [self.with_pin([schema], pin) for schema in distinct]
         return [tables[distinct.index(schema)] for schema in schemas]
 
-    def forget(self) -> None:
-        self._tables.clear()
-
     def with_pin(self, schemas: Sequence[Schema], pin: Pin | None, origin: Any = "cut") -> PinnedTable:
         """Without a pin, makes one, which is not stored yet."""
         options, test_data = self._options, self._read("test", schemas, pin)
@@ -62,8 +62,7 @@ class InputFiles:
         elif pin is None:
             assert test_data is not None
             pin = self._pin(layout, *layout.typed(test_data, options, test=True, like=frame), origin="test-data")
-        stored = Table(pin.rows, "the pinned test set (change it with `bv-mlflow pin --replace`)")
-        test, _ = layout.typed(stored, options, test=True, like=frame)
+        test = self._typed_pin(layout, pin, frame)
         if test_data is not None and pin.info.run_id:
             columns = [*layout.content, *layout.roles.true_values_column]
             given, _ = layout.typed(test_data, options, test=True, like=frame)
@@ -74,6 +73,37 @@ class InputFiles:
                 )
         keep, notes = self._to_train_on(layout, pin, frame, sample, test, already_cut=is_cut_here)
         return PinnedTable(layout, pin, data.source, frame.take(order[keep[order]]), test, options, notes)
+
+    def newest_pin(self, table: PinnedTable) -> Pin | None:
+        """Where the data goes on past a pin in time: a pin of its newest rows, which is not stored yet."""
+        layout, options, pin = table.layout, self._options, table.pin
+        if not layout.roles.time_column or "test" in self._tables:
+            return None
+        frame, data = layout.typed(self._tables["data"], options, test=False)
+        time, pinned = (layout.sample("training", rows, rows[[]], options).time for rows in (frame, table.test))
+        assert time is not None and pinned is not None
+        if not (n_new := int(np.sum(time > pinned.max()))):
+            return None
+
+        n_rows = min(n_new, max(round(options.test_size * len(time)), 1))
+        if n_new < ENOUGH_NEW_ROWS * pin.info.n_rows:
+            n_rows = min(pin.info.n_rows, len(time) // 2)
+        newest = np.flatnonzero(time >= np.sort(time)[-n_rows])
+        newest = newest[np.lexsort([row_keys(frame.iloc[newest][layout.content]), time[newest]])]
+        rows, data = layout.typed(replace(data, frame=data.frame.iloc[newest]), options, test=True, like=frame)
+        return self._pin(layout, rows, data, "newest", repeats_are_meant=pin.info.repeats_are_meant)
+
+    def unused_columns(self, table: PinnedTable) -> pd.DataFrame:
+        """The training rows' cells in the columns that play no part."""
+        data = renamed(self._tables["data"], table.layout.content)
+        used = {*table.layout.content, *table.layout.roles.names()}
+        return data.frame.loc[
+            table.train.index, [name for name in data.headers if name not in used and not is_index(name)]
+        ]
+
+    def lacks(self, schema: Schema) -> list[str]:
+        """The columns that this model takes, and that the training rows no longer have."""
+        return [column.name for column in schema.columns if find(column.name, self._tables["data"].headers) is None]
 
     def remaining(self, tables: PinnedTable) -> pd.DataFrame:
         """The training rows as the data has them: in its order, and with all its columns."""
@@ -91,6 +121,17 @@ class InputFiles:
             self._tables[which] = self._read_table(self._sources[which], expected, self._options.encoding)
         return self._tables.get(which)
 
+    def _typed_pin(self, layout: Layout, pin: Pin, frame: pd.DataFrame) -> pd.DataFrame:
+        """A column that the pin lacks comes from the data, if that holds every pinned row."""
+        stored, options = Table(pin.rows, PINNED), self._options
+        added = [column.name for column in layout.features if find(column.name, stored.headers) is None]
+        if added:
+            known = layout.without(added)
+            test, _ = known.typed(stored, options, test=True, like=frame)
+            if (positions := rows_of_pin(frame[known.content], test[known.content])) is not None:
+                return pd.concat([test, frame[added].iloc[positions].set_axis(test.index)], axis=1)
+        return layout.typed(stored, options, test=True, like=frame)[0]
+
     def _cut(
         self, layout: Layout, data: Table, frame: pd.DataFrame, sample: Sample, order: Any, origin: Any
     ) -> tuple[Pin, Any]:
@@ -106,7 +147,7 @@ class InputFiles:
 
     def _pin(
         self, layout: Layout, rows: pd.DataFrame, table: Table, origin: Any,
-        controls: pd.DataFrame | None = None, n_remaining: int | None = None,
+        controls: pd.DataFrame | None = None, n_remaining: int | None = None, repeats_are_meant: bool = False,
     ) -> Pin:  # fmt: skip
         sample = layout.sample("test", rows, rows, self._options)
         info = PinInfo(
@@ -117,6 +158,7 @@ class InputFiles:
             features=[column.name for column in layout.features],
             n_rows=len(rows),
             n_remaining=n_remaining,
+            repeats_are_meant=repeats_are_meant or self._options.repeats_are_meant,
             cut_off=None if sample.time is None else str(sample.time.min()),
         )
         controls = rows.iloc[:0] if controls is None else controls
@@ -140,8 +182,9 @@ class InputFiles:
             if known.any() or pin.info.origin == "test-data":
                 return keep & ~known, notes
         if pin.info.origin != "test-data" and not (already_cut or roles.group_column or roles.time_column):
-            controls, _ = layout.typed(Table(pin.controls, "the pinned test set"), options, test=False, like=frame)
-            pinned_rows, note = pinned_rows_in(pin.info, *(table[layout.content] for table in (frame, test, controls)))
+            known = layout.without([name for name in layout.content if find(name, list(pin.rows)) is None])
+            controls, _ = known.typed(Table(pin.controls, PINNED), options, test=False, like=frame)
+            pinned_rows, note = pinned_rows_in(pin.info, *(table[known.content] for table in (frame, test, controls)))
             return keep & ~pinned_rows, [*notes, note] if note else notes
         return keep, notes
 

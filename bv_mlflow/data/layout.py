@@ -1,6 +1,6 @@
 """Which column of a table plays which part."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +22,8 @@ PINNED_ROLES = ("target", "group_column", "time_column", "weight_column", "true_
 
 def given_roles(options: TableOptions, pinned: Roles | None, headers: Sequence[str] = ()) -> Roles:
     given = {role: as_names(getattr(options, role), headers) for role in Roles.model_fields}
+    if options.repeats_are_meant:
+        given["group_column"] = []
     for role, names in given.items():
         if len(names) > 1 and role not in ("target", "true_values_column"):
             raise BadInput(
@@ -55,6 +57,10 @@ class Layout:
     def content(self) -> list[str]:
         """The columns that make a row what it is."""
         return list(dict.fromkeys([*(c.name for c in self.features), *self.roles.names(*PINNED_ROLES[:-1])]))
+
+    def without(self, features: Collection[str]) -> "Layout":
+        schemas = [replace(s, columns=[c for c in s.columns if c.name not in features]) for s in self.schemas]
+        return replace(self, schemas=schemas)
 
     def typed(
         self, table: Table, options: TableOptions, test: bool, like: pd.DataFrame | None = None

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import pandas as pd
 
+from ..models.messages import Schema
 from ..options import TableOptions
 from ..results.pin import Pin
 from .files import Table
 from .keys import digest, row_keys
-from .layout import Layout, model_input, renamed
+from .layout import Layout, lay_out, model_input, renamed
+from .names import find
 from .train_test import TrainTest
 
 
@@ -31,6 +33,11 @@ class PinnedTable:
     def train_hash(self) -> str:
         return digest(row_keys(self.train[self.layout.content], exact=True))
 
+    @cached_property
+    def test_hash(self) -> str:
+        """Unlike the pin's own hash, this covers the columns of this model, and the order of the rows."""
+        return digest(row_keys(self.test[[*self.layout.content, *self.layout.roles.true_values_column]], exact=True))
+
     def train_test(self) -> TrainTest:
         """As the model takes the rows."""
         layout, schema = self.layout, self.layout.schemas[0]
@@ -40,6 +47,19 @@ class PinnedTable:
         )
         return TrainTest(train, test, bool(schema.classify))
 
+    @property
+    def pinned_rows(self) -> Table:
+        """With every column of the pin, and those that this model took from the data."""
+        added = self.test[[name for name in self.test if find(name, list(self.pin.rows)) is None]]
+        return Table(pd.concat([self.pin.rows, added], axis=1), "the pinned test set")
+
     def pinned_columns(self, names: Sequence[str]) -> dict[str, pd.Series]:
-        rows = renamed(Table(self.pin.rows, "the pinned test set"), list(names)).frame
+        rows = renamed(self.pinned_rows, list(names)).frame
         return {name: rows[name] for name in names}
+
+    def for_serving(self, schema: Schema) -> "PinnedTable":
+        """For another model, which can only serve. The pinned rows stand on both sides, so nothing may be fitted."""
+        rows, info = self.pinned_rows, self.pin.info
+        layout = lay_out(rows, [schema], self.options, info.roles, info.features)
+        test, _ = layout.typed(rows, self.options, test=True)
+        return PinnedTable(layout, self.pin, rows.source, test, test, self.options)

@@ -1,5 +1,6 @@
 """The training and test rows of one job, checked once, in the forms that the mathematics and the refits need."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from ..errors import BadInput, listing
 from ..models.messages import FitData
 from ..models.predictions import one_hot
 from ..stats.arrays import Array, Rows
-from ..stats.losses import make_loss
+from ..stats.losses import Loss, make_loss
 from ..stats.terms import Scoring
+from ..stats.uncertain import Blocks
 from .sample import MIN_TEST_UNITS, MIN_TRAINING_ROWS, Sample, numbers, size_in_bytes
 
 MIN_TRAINING_UNITS = 6
@@ -23,6 +25,16 @@ MAX_CLASSES = 1000
 PREDICTIONS_HELD = 16
 COPIES_PER_FIT = 3
 """A fit's memory, as a multiple of its table: the resample, the model's own copy and its work space."""
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Rows that predictions are scored on."""
+
+    sample: Sample
+    observed: Array
+    blocks: Blocks
+    classes: list[NDArray[Any]] | None
 
 
 class TrainTest:
@@ -38,7 +50,7 @@ class TrainTest:
         self.units = train.units(classify)
         self.blocks = test.blocks()
         self._check_units()
-        self.for_model = FitData(train.X, train.y, train.weights, test.X, self.classes)
+        self.for_model = FitData(train.X, train.y, train.weights, test.X, self.classes, test.y, self.blocks.weights)
         self.observed = self.targets(test.y)
         self.true_values = self._true_values()
         if not classify:
@@ -49,6 +61,19 @@ class TrainTest:
         return (
             one_hot(table, self.classes) if self.classes else numbers(table, "target values of a regressor")[..., None]
         )
+
+    @property
+    def test_outcomes(self) -> Outcomes:
+        return Outcomes(self.test, self.observed, self.blocks, self.classes)
+
+    def train_outcomes(self, rows: Rows) -> Outcomes:
+        sample = self.train.take(rows)
+        return Outcomes(sample, self.targets(sample.y), self.train.blocks().take(rows), self.classes)
+
+    def constant(self, loss: Loss, n_rows: int) -> Array:
+        """The training rows' mean outcome, class frequencies or quantile, predicted for this many rows."""
+        best = loss.best_constant(self.targets(self.train.y), self.train.blocks().weights)
+        return np.broadcast_to(best, (n_rows, *best.shape))
 
     def scoring(self, loss: str) -> Scoring:
         if loss in ("zero_one", "log") and not self.classify:

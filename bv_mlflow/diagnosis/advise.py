@@ -16,12 +16,12 @@ from ..results.decomposition import Decomposition
 from ..results.diagnosis import Diagnosis, UnstableRow
 from ..results.measurement import Measurement, Predictions
 from ..results.verdict import Verdict
-from ..stats.arrays import Array
 from ..stats.terms import negligible
 from ..stats.uncertain import Blocks
 from . import checks, floor, regions, remedies
 from .floor import References
 from .job import FITS_PER_TRIAL, Job
+from .scorers import OwnMeasure, scores_of
 from .verdict import judge
 
 MAX_ROWS_PROFILED = 20_000
@@ -33,9 +33,12 @@ def advise(
     measurement: Measurement,
     options: AdviceOptions,
     references: References | None = None,
-    may_have_seen_test: bool = False,
+    may_train_on_test: bool = False,
 ) -> Diagnosis:
-    """`references` are measured here, unless another version on the same rows has them already."""
+    """`references` are measured here, unless another version on the same rows has them already.
+
+    Training on the test rows is a mistake where they are a file of their own, and else `may_train_on_test`.
+    """
     job, data, result = asked.on_disjoint_splits(), asked.data, measurement.basis
     assert result.evidence is not None
     findings = list[str]()
@@ -51,7 +54,7 @@ def advise(
     checked = [
         checks.test_below_train(losses, len(measurement.predictions.train_rows) / len(data.test)),
         checks.leaked_rows(data),
-        *checks.against_refits(losses, result.evidence, measurement.why_not_served, may_have_seen_test),
+        *checks.against_refits(losses, measurement, may_train_on_test),
     ]
     verdict, reason = judge(result.evidence.terms(), noise.bias_above, losses.constant, options.target_loss)
     if failed := [check for check in checked if check.state == "failed"]:
@@ -96,20 +99,27 @@ def advise(
     )
 
 
-def with_slices(diagnosis: Diagnosis, columns: Mapping[str, pd.Series], blocks: Blocks) -> Diagnosis:
-    """Slices only rearrange the terms of each row, so they need no fit."""
-    return diagnosis.model_copy(update={"slices": regions.by_slice(columns, diagnosis.basis.per_case, blocks)})
+def presented(
+    diagnosis: Diagnosis,
+    measurement: Measurement,
+    slices: Mapping[str, pd.Series],
+    measures: Sequence[OwnMeasure],
+    blocks: Blocks,
+) -> Diagnosis:
+    """Adds what needs no fit: the terms by slice, and the team's own measures."""
+    profiles = regions.by_slice(slices, diagnosis.basis.per_case, blocks)
+    return diagnosis.model_copy(update={"slices": profiles, "scores": scores_of(measures, measurement.honest)})
 
 
 def _losses(job: Job, predictions: Predictions) -> checks.Losses:
     data, loss = job.data, job.data.scoring(job.options.loss).loss
-    per_row = {"constant_loss": loss.of(data.observed, _constant(data))}
+    per_row = {"constant_loss": loss.of(data.observed, data.constant(loss, len(data.test)))}
     if predictions.registered is not None:
-        per_row["registered_loss"] = loss.of(data.observed, predictions.registered)
+        per_row["registered_loss"] = loss.of(data.observed, predictions.registered.values)
     on_train = loss.of(data.targets(data.train.y[predictions.train_rows]), predictions.refit_on_train)
     return checks.Losses(
         train=data.train.blocks().take(predictions.train_rows).mean(on_train),
-        test=data.blocks.mean(loss.of(data.observed, predictions.refit)),
+        test=data.blocks.mean(loss.of(data.observed, predictions.refits[0].values)),
         constant=data.blocks.average(per_row["constant_loss"]),
         registered=data.blocks.mean(per_row["registered_loss"]) if "registered_loss" in per_row else None,
         per_row=per_row,
@@ -134,12 +144,6 @@ def _findings(asked: Job, result: Decomposition, verdict: Verdict) -> Iterator[s
         yield "The 0-1 terms do not add up, so the verdict, the floor, the errors and the remedies use Brier's score."
     if asked.pool.out_of_time and verdict in remedies.DIRECTIONS:
         yield "The time budget ran out, so not every remedy was tried."
-
-
-def _constant(data: TrainTest) -> Array:
-    """The training rows' mean outcome, or class frequencies, predicted everywhere."""
-    mean = np.average(data.targets(data.train.y), axis=0, weights=data.train.weights)
-    return np.broadcast_to(mean, data.observed.shape)
 
 
 def _unstable_rows(data: TrainTest, result: Decomposition, columns: Sequence[str]) -> list[UnstableRow]:

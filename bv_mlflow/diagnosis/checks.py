@@ -7,8 +7,8 @@ import numpy as np
 
 from ..data.keys import overlap, sample_keys
 from ..data.train_test import TrainTest
+from ..results.measurement import Measurement
 from ..results.verdict import Check
-from ..stats.disjoint import Evidence
 from ..stats.terms import negligible
 from ..stats.uncertain import Uncertain
 from ..values import number
@@ -61,10 +61,12 @@ def leaked_rows(data: TrainTest) -> Check:
     return _check("BV002", too_many, detail, "Take them out of the training data.")
 
 
-def against_refits(losses: Losses, evidence: Evidence, why_not_served: str, may_have_seen_test: bool) -> list[Check]:
+def against_refits(losses: Losses, measurement: Measurement, may_train_on_test: bool) -> list[Check]:
+    evidence, exposure = measurement.basis.evidence, measurement.exposure
+    assert evidence is not None
     registered, refits = losses.registered, evidence.terms().expected_loss
     if registered is None:
-        return [_check(code, None, why_not_served) for code in ("BV003", "BV004")]
+        return [_check(code, None, measurement.why_not_served) for code in ("BV003", "BV004")]
 
     # The registered model is one more draw, with a training-set error of its own.
     gap = replace(registered, own=evidence.training_set_error() * refits.value) - refits
@@ -74,6 +76,8 @@ def against_refits(losses: Losses, evidence: Evidence, why_not_served: str, may_
 
     detail = f"Its loss is {number(registered.value)}, and that of its refits {number(refits.value)}."
     far_worse = _check("BV003", worse, detail, "Was it trained on other data, another target or other preprocessing?")
-    if may_have_seen_test:
-        return [far_worse, _check("BV004", None, "The test rows were cut from data that it may have been trained on.")]
+    if exposure.state == "seen" and may_train_on_test:
+        return [far_worse, _check("BV004", None, "It was trained on the test rows.")]
+    if exposure.state == "unseen" and exposure.has_more_rows:
+        return [far_worse, _check("BV004", None, "It was trained on more rows than its refits.")]
     return [far_worse, _check("BV004", better, detail, "Was it trained on the test rows, or on much more data?")]

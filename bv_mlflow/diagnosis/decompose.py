@@ -23,6 +23,7 @@ from .row_sets import row_sets
 
 ROWS_PER_SPLIT = 10 / 3
 """In training sets."""
+WHOLE_FITS_KEPT = 4
 SMALL_RESAMPLE = 0.42
 """A fit that fails on less than this share of the rows may work on the gently thinned halves."""
 
@@ -33,8 +34,8 @@ def decompose(job: Job, change: Change = UNCHANGED) -> Decomposition:
 
 def on_disjoint_splits(
     job: Job, change: Change, *, train_rows: Rows = NO_ROWS, rows_after: int = 0
-) -> tuple[Decomposition, Fit]:
-    """Also gives one fit on all the rows, with its predictions for `train_rows`. `rows_after` is later work."""
+) -> tuple[Decomposition, list[Fit]]:
+    """Also gives the first fits on all the rows; the very first predicts `train_rows`. `rows_after` is later work."""
     n_rows = len(job.data.train)
     usual, gentle = disjoint.THINNINGS
     try:
@@ -51,7 +52,9 @@ def on_disjoint_splits(
         return result.model_copy(update={"notes": [*result.notes, note]}), whole
 
 
-def _disjoint(job: Job, change: Change, thinning: int, train_rows: Rows, rows_after: int) -> tuple[Decomposition, Fit]:
+def _disjoint(
+    job: Job, change: Change, thinning: int, train_rows: Rows, rows_after: int
+) -> tuple[Decomposition, list[Fit]]:
     data, pool, n_rows = job.data, job.pool, len(job.data.train)
     tally = disjoint.Tally(data.scoring(job.options.loss), thinning, data.units.count)
     fixed = job.options.n_resamples
@@ -60,11 +63,15 @@ def _disjoint(job: Job, change: Change, thinning: int, train_rows: Rows, rows_af
     def refits(numbers: range) -> Iterator[Refit]:
         for number in numbers:
             split = job.split(change, number, thinning)
-            yield from split if number else split._replace(whole=replace(split.whole, train_rows=train_rows))
+            if number < WHOLE_FITS_KEPT:
+                whole = replace(split.whole, serve="test", train_rows=NO_ROWS if number else train_rows)
+                split = split._replace(whole=whole)
+            yield from split
 
     # Waves are as wide as the pool, but splits are judged one by one, so the stop does not depend on that width.
     done = unconverged = 0
     precise = False
+    whole_fits: list[Fit] = []
     while not (precise or done == most or (done and pool.out_of_time)):
         wave = range(done, min(max(fewest, done + math.ceil(pool.width / FITS_PER_SPLIT)), most))
         pool.progress.expect(
@@ -73,8 +80,8 @@ def _disjoint(job: Job, change: Change, thinning: int, train_rows: Rows, rows_af
         with closing(job.pool.run(refits(wave))) as fits:
             for _ in wave:
                 split = Split(*islice(fits, FITS_PER_SPLIT))
-                if not done:
-                    whole = split.whole
+                if done < WHOLE_FITS_KEPT:
+                    whole_fits.append(split.whole)
                 tally.add(Split(*(fit.test for fit in split)))
                 done, unconverged = done + 1, unconverged + sum(not fit.converged for fit in split)
                 precise = done >= fewest and tally.evidence().resampling_error() <= job.options.precision
@@ -91,7 +98,7 @@ def _disjoint(job: Job, change: Change, thinning: int, train_rows: Rows, rows_af
         resampler="disjoint", n_refits=done * FITS_PER_SPLIT, n_unconverged=unconverged,
         evidence=evidence, learning_curve=_learning_curve(evidence, terms, n_rows),
     )  # fmt: skip
-    return result, whole
+    return result, whole_fits
 
 
 def _learning_curve(evidence: Evidence, terms: Terms, n_rows: int) -> list[CurvePoint]:

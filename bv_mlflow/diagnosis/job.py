@@ -34,6 +34,8 @@ class Stream(IntEnum):
     RESAMPLE_SEEDS = 3
     SUBSETS = 4
     FOLDS = 5
+    EXPOSURE = 6
+    LEAKS = 7
 
 
 def generator(seed: int, stream: Stream, *position: int) -> np.random.Generator:
@@ -78,9 +80,7 @@ class Job:
         """A trial of each change: its predictions from three fits of the first split."""
         plan = self.split(UNCHANGED, 0)
         refits = (
-            replace(
-                refit, change=change, rows=self._at_most(refit.rows, change.plan.get("most_rows")), test_rows=test_rows
-            )
+            replace(refit, change=change, test_rows=test_rows)
             for change in changes
             for refit in (plan.whole, plan.half_a, plan.half_b)
         )
@@ -91,7 +91,7 @@ class Job:
         self, changes: Iterable[Change], refits: Iterable[Refit], each: int
     ) -> Iterator[tuple[str, list[Fit] | RefitFailed]]:
         """For each change's name, its share of the fits, or the first of them that failed."""
-        with closing(self.pool.attempt(refits)) as results:
+        with closing(self.pool.attempt(map(self._within_its_rows, refits))) as results:
             for change in changes:
                 outcomes = list(islice(results, each))
                 fits = [outcome for outcome in outcomes if isinstance(outcome, Fit)]
@@ -114,5 +114,7 @@ class Job:
         loss = "squared" if self.options.loss == "zero_one" else self.options.loss
         return replace(self, options=replace(self.options, resampler="disjoint", n_resamples=None, loss=loss))
 
-    def _at_most(self, rows: Rows, most: int | None) -> Rows:
-        return rows[self.subset(len(rows), most or len(rows))]
+    def _within_its_rows(self, refit: Refit) -> Refit:
+        """A reference learner is kept cheap by a limit on its rows."""
+        most = refit.change.plan.get("most_rows", len(refit.rows))
+        return replace(refit, rows=refit.rows[self.subset(len(refit.rows), most)])

@@ -28,16 +28,28 @@ def cut(column: pd.Series, most_categories: int) -> tuple[Rows, list[str]]:
         values = as_numbers(column)
         edges = np.unique(np.nanquantile(values, np.arange(1, BINS) / BINS, method="lower"))
         codes = np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
-        shown = [f"{pd.Timestamp(e, unit='s'):%Y-%m-%d}" if column.dtype.kind == "M" else show(e) for e in edges]
+        shown = _distinct_labels(edges, is_date=column.dtype.kind == "M")
         between = [f"{low} to {high}" for low, high in pairwise(shown)]
         labels = [f"≤ {shown[0]}", *between, f"> {shown[-1]}", "(missing)"]
     else:
         column = column if is_number(column) else column.astype(str)
         common = column.value_counts().index[:most_categories].sort_values()
         codes = np.where(column.isna(), len(common) + 1, common.get_indexer(column) % (len(common) + 1))
-        labels = [*(f"{v:.12g}" if isinstance(v, float) else str(v) for v in common), "(other)", "(missing)"]
+        labels = [*(f"{v:.15g}" if isinstance(v, float) else str(v) for v in common), "(other)", "(missing)"]
     used, codes = np.unique(codes, return_inverse=True)
     return codes, [labels[code] for code in used]
+
+
+def _distinct_labels(edges: Array, is_date: bool) -> list[str]:
+    """As short as they can be while no two are alike."""
+    if is_date:
+        forms = [
+            [f"{pd.Timestamp(edge, unit='s'):{form}}" for edge in edges]
+            for form in ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S.%f")
+        ]
+    else:
+        forms = [[show(edge) for edge in edges], *([f"{edge:.{digits}g}" for edge in edges] for digits in range(4, 18))]
+    return next((labels for labels in forms if len(set(labels)) == len(labels)), forms[-1])
 
 
 def show(value: Any) -> str:

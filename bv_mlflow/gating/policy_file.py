@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from ..errors import BadInput
-from ..results.policy import AS_TYPED, Policy
+from ..results.policy import Policy
 
 
 class _NoRepeats(yaml.SafeLoader):
@@ -27,7 +27,7 @@ def read_policy(source: "Policy | Mapping[str, Any] | str | os.PathLike[str] | N
     try:
         if isinstance(source, str | os.PathLike):
             given = yaml.load(Path(source).read_bytes(), _NoRepeats)
-        return Policy.model_validate({} if given is None else given, context=AS_TYPED)
+        return Policy.model_validate({} if given is None else given)
     except (OSError, yaml.YAMLError) as error:
         raise BadInput(f"The policy cannot be read: {error}. Give a YAML file like pipelines/policy.yaml.") from None
     except ValidationError as error:

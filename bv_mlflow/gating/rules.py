@@ -1,167 +1,145 @@
-"""The checks of a gate. They fail closed: evidence that is missing or not a number never passes."""
+"""All the checks of a gate. They fail closed: what cannot be shown never passes."""
 
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..diagnosis.regions import cut
+from ..data.train_test import TrainTest
+from ..diagnosis.measures import Measure, classifier_measures, loss_measure
+from ..diagnosis.scorers import OwnMeasure
+from ..models.messages import Objective
 from ..results.decision import GateCheck
 from ..results.diagnosis import Diagnosis
-from ..results.policy import Policy, SliceLimits
-from ..stats.arrays import Rows
-from ..stats.uncertain import Uncertain
-from .paired import Side, paired
+from ..results.policy import Policy
+from ..stats.terms import negligible
+from .contender import Contender
+from .limits import PolicyLimits
+from .rivalry import FALSE_ALARMS, LossChange, against, in_doubt, pairings, undecided
 
-LEAST_TEST_ROWS = 30
-TOO_SMALL = "the test set is too small; pin a larger one"
+GIVE_TRAINING_ROWS = "Give exactly the rows that it was trained on as --data, or pin rows that it has not seen."
+
+
+def measures_for(
+    data: TrainTest, loss: str, objectives: Sequence[Objective], own: Sequence[OwnMeasure] = ()
+) -> list[Measure]:
+    """A team's own measures, or else those that suit the models. The first is the main one."""
+    if own:
+        return [measure.as_measure() for measure in own]
+    if data.classify:
+        return classifier_measures(data, loss)
+    if loss != "squared":
+        return [loss_measure(data, loss)]
+    return [loss_measure(data, objective.loss, objective.parameter) for objective in dict.fromkeys(objectives)]
 
 
 def judge(
-    candidate: Diagnosis, champion: Diagnosis | None, policy: Policy, slices: Mapping[str, pd.Series] = {}
+    candidate: Contender,
+    rivals: Sequence[Contender],
+    data: TrainTest,
+    policy: Policy,
+    own: Sequence[OwnMeasure] = (),
+    slices: Mapping[str, pd.Series] = {},
 ) -> list[GateCheck]:
-    """Without a champion, only the absolute checks."""
-    rules = _Rules(policy, Side(candidate), paired(candidate, champion) if champion else None)
-    return [*rules.against_champion(), *rules.absolute(), *rules.on_metrics(), *rules.on_slices(slices)]
-
-
-@dataclass(frozen=True)
-class _Rules:
-    policy: Policy
-    candidate: Side
-    pair: list[Side] | None
-
-    @property
-    def _losses(self) -> dict[str, str]:
-        return {"refits": "expected_loss"} | (
-            {} if self.policy.refits_only else {"registered model": "registered_loss"}
-        )
-
-    def against_champion(self) -> Iterator[GateCheck]:
-        if not self.pair:
-            return
-        policy, (new, old) = self.policy, self.pair
-        changes = {who: self._change(new.metric(metric), old.metric(metric)) for who, metric in self._losses.items()}
-        checks = [
-            self._at_most(f"Loss of the {who}", change, policy.max_loss_increase) for who, change in changes.items()
+    """The first rival is the champion. Without one, only the absolute checks are made."""
+    assert candidate.diagnosis is not None
+    loss, checks = candidate.diagnosis.basis.loss, []
+    for rival in rivals:
+        measures = measures_for(data, loss, [rival.objective, candidate.objective], own)
+        checks += [
+            check.model_copy(update={"against": rival.label})
+            for check in _against(candidate, rival, measures, data, policy)
         ]
-        yield from checks
 
-        loss = old.terms.expected_loss
-        rise = (new.terms.variance - old.terms.variance) / (
-            loss if loss.value > old.negligible else Uncertain(old.negligible)
+    checks += _on_evidence(candidate, data, policy)
+    if policy.forbidden_verdicts:
+        checks.append(_verdict(candidate.diagnosis, policy))
+    if policy.beat_constant:
+        checks += _has_learnt_something(candidate, measures_for(data, loss, [candidate.objective]), policy)
+    limits = PolicyLimits(policy, candidate, rivals[0] if rivals else None, data, own)
+    return [*checks, *limits.on_variance(), *limits.on_metrics(), *limits.on_slices(slices)]
+
+
+def best_of(contenders: Sequence[Contender], measures: Sequence[Measure]) -> Contender:
+    """By the first measure that all of them have. Of equals, the first."""
+    for measure in measures:
+        losses = [loss.value for each in contenders if (loss := measure.over_seeds(each.honest))]
+        if len(losses) == len(contenders):
+            return contenders[int(np.argmin(losses))]
+    return contenders[0]
+
+
+def _against(
+    candidate: Contender, rival: Contender, measures: Sequence[Measure], data: TrainTest, policy: Policy
+) -> list[GateCheck]:
+    if rival.registered is None and not (policy.refits_only and rival.refits):
+        return [
+            undecided(f"Predictions of {rival.label}", f"{rival.why_not_served} Mend it, or the test set's columns.")
+        ]
+    checks = against(candidate, rival, measures, data, policy)
+    if rival.exposure.why_no_stand_in and not policy.refits_only:
+        return in_doubt(
+            checks, f"{rival.label} looks better for having seen the test rows. Pin rows that it has not seen."
         )
-        check = self._at_most("Variance, as a share of the champion's loss", rise, policy.max_variance_increase)
-        if check.outcome == "failed" and changes["refits"] and changes["refits"].interval()[1] < 0:
-            check = check.model_copy(update={"outcome": "passed", "detail": "the loss is credibly lower"})
-        yield check
+    return checks
 
-        if all(check.outcome == "passed" for check in checks):
-            limit = max(policy.large_regression, policy.max_loss_increase)
-            # A test that would notice such a regression four times in five is large enough, whatever it showed.
-            by_rows = [replace(change, own=0) for change in changes.values() if change]
-            hidden = max(min(change.interval()[1], change.margin() + change.margin(0.6)) for change in by_rows)
-            enough = hidden <= limit and new.diagnosis.basis.n_test >= LEAST_TEST_ROWS
-            yield GateCheck(
-                name="Largest regression that could hide", outcome=_outcome(enough), value=hidden, limit=limit,
-                relative=True, detail="" if enough else TOO_SMALL,
-            )  # fmt: skip
 
-    def absolute(self) -> Iterator[GateCheck]:
-        diagnosis, forbidden = self.candidate.diagnosis, self.policy.forbidden_verdicts
-        if forbidden:
-            failed = diagnosis.verdict in forbidden
-            yield GateCheck(
-                name="Verdict", outcome=_outcome(not failed), value=str(diagnosis.verdict),
-                limit=f"not {', '.join(forbidden)}", detail=diagnosis.reason * failed,
-            )  # fmt: skip
-        for who, metric in self._losses.items() if self.policy.beat_constant else ():
-            change = self._change(self.candidate.metric(metric), self.candidate.mean("constant_loss"))
-            check = self._at_most(f"Loss of the {who} against a constant", change, -1e-9, prove=True)
-            yield check.model_copy(update={"limit": 0.0})
-
-    def on_metrics(self) -> Iterator[GateCheck]:
-        for name, limits in self.policy.metrics.items():
-            value = self.candidate.metric(name)
-            if limits.max is not None:
-                yield self._absolute(f"{name} at most", value, limits.max, 1)
-            if limits.min is not None:
-                yield self._absolute(f"{name} at least", value, limits.min, -1)
-            if limits.max_increase is not None and self.pair:
-                change = self._change(*(side.metric(name) for side in self.pair))
-                yield self._at_most(f"Increase in {name}", change, limits.max_increase)
-
-    def on_slices(self, columns: Mapping[str, pd.Series]) -> Iterator[GateCheck]:
-        for limits in self.policy.slices:
-            slices = _slices(columns[limits.column], limits)
-            if not slices:
-                yield GateCheck(
-                    name=f"Slice {limits.column} = {limits.value}",
-                    outcome="could not run",
-                    detail="no test row is in it",
-                )
-            for label, rows in slices.items():
-                for who, metric in self._losses.items():
-                    name = f"Loss of the {who} where {limits.column} = {label}"
-                    if limits.max_loss is not None:
-                        yield self._absolute(name, self.candidate.mean(metric, rows), limits.max_loss, 1)
-                    if limits.max_increase is not None and self.pair:
-                        change = self._change(*(side.mean(metric, rows) for side in self.pair))
-                        # Each slice is another chance of a false alarm.
-                        yield self._at_most(name, change, limits.max_increase, confidence=1 - 0.05 / len(slices))
-
-    def _change(self, new: Uncertain | None, old: Uncertain | None) -> Uncertain | None:
-        return new.change_from(old, self.candidate.negligible) if new and old else None
-
-    def _at_most(
-        self, name: str, change: Uncertain | None, limit: float, prove: bool = False, confidence: float = 0.95
-    ) -> GateCheck:
-        if fault := _fault(change):
-            return GateCheck(name=name, outcome="could not run", limit=limit, relative=True, detail=fault)
-        assert change is not None
-        low, high = change.interval(confidence)
-        holds = (high if prove or self.policy.prove_no_worse else low) <= limit
-        detail = ""
-        if low <= limit < change.value or (not holds and low <= limit):
-            detail = "within chance" if holds else "not proven"
-        outcome = _outcome(holds)
-        return GateCheck(
-            name=name,
-            outcome=outcome,
-            value=change.value,
-            limit=limit,
-            interval=(low, high),
-            relative=True,
-            detail=detail,
+def _on_evidence(candidate: Contender, data: TrainTest, policy: Policy) -> Iterator[GateCheck]:
+    """Whether the numbers describe the candidate, on rows that it has not seen."""
+    assert candidate.diagnosis is not None
+    exposure, name = candidate.exposure, "Judged on rows that it has not seen"
+    if candidate.registered is None and not policy.refits_only:
+        yield undecided(
+            "Its own predictions", f"{candidate.why_not_served} Mend that, or set refits_only in the policy."
         )
 
-    def _absolute(self, name: str, value: Uncertain | None, limit: float, sign: int) -> GateCheck:
-        if fault := _fault(value):
-            return GateCheck(name=name, outcome="could not run", limit=limit, detail=fault)
-        assert value is not None
-        interval = value.positive_interval()
-        judged = interval[sign > 0] if self.policy.prove_no_worse else value.value
-        outcome = _outcome(sign * judged <= sign * limit)
-        return GateCheck(
-            name=name, outcome=outcome, value=value.value, limit=limit, interval=interval if value.error else None
-        )
+    rests_on_weights = not policy.refits_only and exposure.why_no_stand_in
+    rests_on_frozen_parts = (
+        exposure.has_frozen_parts and exposure.state != "unseen" and "frozen parts" not in policy.waive
+    )
+    if rests_on_frozen_parts:
+        doubt = exposure.note or "Its frozen parts cannot be refitted, to find out whether they saw the test rows."
+        yield undecided(name, f"{doubt} Pin rows that they have not seen, or waive 'frozen parts' in the policy.")
+    elif rests_on_weights and not exposure.has_frozen_parts:
+        yield undecided(name, f"{exposure.note} {GIVE_TRAINING_ROWS}")
+    elif exposure.refits_stand_in:
+        yield GateCheck(name=name, outcome="passed", detail="it saw the test rows, so its refits stand in")
+
+    # Later rows may honestly be easier, and what a model saw is settled above.
+    explained = {"BV001": data.test.time is not None, "BV004": exposure.state == "seen"}
+    for check in candidate.diagnosis.checks:
+        if check.state == "failed" and check.code not in policy.waive and not explained.get(check.code):
+            outcome: Any = "failed" if check.code == "BV003" else "could not judge"
+            yield GateCheck(name=f"{check.title} ({check.code})", outcome=outcome, detail=check.detail)
 
 
-def _outcome(holds: bool) -> Literal["passed", "failed"]:
-    return "passed" if holds else "failed"
+def _verdict(diagnosis: Diagnosis, policy: Policy) -> GateCheck:
+    is_forbidden = diagnosis.verdict in policy.forbidden_verdicts
+    return GateCheck(
+        name="Verdict",
+        outcome="failed" if is_forbidden else "passed",
+        value=str(diagnosis.verdict),
+        limit=f"not {', '.join(policy.forbidden_verdicts)}",
+        detail=diagnosis.reason if is_forbidden else "",
+    )
 
 
-def _fault(number: Uncertain | None) -> str | None:
-    if number is None:
-        return "not measured"
-    if not math.isfinite(number.value + number.error):
-        return "not a number"
-    return "one test row or group shows nothing about chance" if number.blocks < 2 else None
-
-
-def _slices(column: pd.Series, limits: SliceLimits) -> dict[str, Rows]:
-    codes, labels = cut(column, 40 if limits.value is None else len(column))
-    return {label: np.flatnonzero(codes == code) for code, label in enumerate(labels) if limits.value in (None, label)}
+def _has_learnt_something(candidate: Contender, measures: Sequence[Measure], policy: Policy) -> Iterator[GateCheck]:
+    """A classifier is asked only to rank, since class weights shift its probabilities on purpose."""
+    for pairing in pairings(candidate, candidate, policy.refits_only):
+        name = f"Better than a constant, {pairing.who}"
+        losses = ((measure, measure.over_seeds(pairing.new), measure.of(measure.constant)) for measure in measures)
+        measure, own, constant = next((each for each in losses if each[1]), (None, None, None))
+        if measure is None or own is None or constant is None or measure.kind == "probabilities":
+            yield undecided(name, "The test rows hold one class only. Pin rows of every class.")
+            continue
+        change = LossChange(own.log_ratio(constant, negligible(constant.value)), scale=1)
+        interval = change.interval(1 - 2 * FALSE_ALARMS)
+        figures: dict[str, Any] = {"value": change.value, "limit": 0.0, "interval": interval, "relative": True}
+        if interval[1] < 0:
+            yield GateCheck(name=name, outcome="passed", detail=f"by {measure.name}", **figures)
+        elif change.value < 0:
+            yield undecided(name, f"Its gain in {measure.name} is within chance. Pin a larger test set.", **figures)
+        else:
+            yield GateCheck(name=name, outcome="failed", detail=f"by {measure.name}", **figures)

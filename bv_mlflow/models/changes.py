@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.base import clone
 
 from .adapters import adapter_of
-from .estimators import is_classifier
+from .estimators import is_classifier, thawed
 from .knobs import Knob
 from .messages import BAGGED_MEMBERS, Change
 from .parts import final_step, is_a, parts
@@ -44,6 +44,8 @@ def changed(estimator: Any, change: Change) -> Any:
         from .learners import build_learner
 
         return build_learner(change.plan)
+    if change.kind == "thawed":
+        return thawed(estimator)
     if change.kind == "bagging":
         return _bagged(clone(estimator))
     return clone(estimator).set_params(**change.params) if change.params else clone(estimator)

@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from ..errors import BadInput
 from .adapters import adapter_of
+from .messages import Objective
 from .parts import final_step, is_a, is_estimator, parts
 
 
@@ -121,3 +122,27 @@ def weight_name(estimator: Any) -> str:
     parameters = inspect.signature(estimator.fit).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     return "sample_weight" if "sample_weight" in parameters or takes_any else ""
+
+
+def thawed(estimator: Any) -> Any:
+    """A copy whose frozen parts are fitted like the rest."""
+    copy = clone(estimator)
+    for prefix, part in parts(estimator):
+        if is_a(part, "FrozenEstimator"):
+            copy.set_params(**{prefix.removesuffix("__"): clone(part.estimator)})
+        elif getattr(part, "prefit", False) is True:
+            copy.set_params(**{f"{prefix}prefit": False})
+        elif isinstance(getattr(part, "cv", None), str) and part.cv == "prefit":
+            copy.set_params(**{f"{prefix}cv": None})
+    return copy
+
+
+def objective_of(estimator: Any) -> Objective:
+    """That of the learners inside, if they agree on one. Through a transformed target, only a quantile stays one."""
+    learners = [part for _, part in parts(final_step(estimator)) if not is_a(part, "TransformerMixin")]
+    found = {adapter_of(part).objective(part) for part in learners} - {None}
+    objective = found.pop() if len(found) == 1 else None
+    is_transformed = any(is_a(part, "TransformedTargetRegressor") for part in learners)
+    if objective is None or (is_transformed and objective.estimates == "the mean"):
+        return Objective()
+    return objective

@@ -17,7 +17,7 @@ from .adapters import adapter_of
 from .estimators import weight_name
 from .messages import Fit, FitData, Refit, Threads
 from .parts import is_a, parts
-from .predictions import predict, take
+from .predictions import predict, serve, stacked, take
 
 FOREST_THREADS_FROM_ROWS = 1000
 
@@ -46,19 +46,29 @@ class Recipe:
 
     def refit(self, refit: Refit, threads: Threads) -> Fit:
         started, cpu_before, data = time.perf_counter(), time.process_time(), self._data
-        weights = {} if data.weights is None else {self._weight_name: data.weights[refit.rows]}
+        X, y = take(data.X, refit.rows), data.y[refit.rows]
+        weights = None if data.weights is None else data.weights[refit.rows]
+        if refit.with_test_rows:
+            X, y = stacked(X, data.X_test), stacked(y, data.y_test)
+            weights = None if weights is None else stacked(weights, data.weights_test)
 
         with _seeded(refit.seed), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             model = clone(self._estimator)
             if settings := self._settings(refit, threads):
                 model.set_params(**settings)
-            model.fit(take(data.X, refit.rows), data.y[refit.rows], **weights)
+            model.fit(X, y, **({} if weights is None else {self._weight_name: weights}))
+            del X, y
             test = predict(model, data.X_test, refit.test_rows, data.classes, refit.hard_labels)
             train = predict(model, data.X, refit.train_rows, data.classes, refit.hard_labels)
+            served = None
+            if refit.serve == "test":
+                served = serve(model, data.X_test, refit.test_rows, data.classes, test)
+            elif refit.serve == "train":
+                served = serve(model, data.X, refit.train_rows, data.classes, train)
 
         converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-        return Fit(test, train, converged, time.perf_counter() - started, time.process_time() - cpu_before)
+        return Fit(test, train, converged, time.perf_counter() - started, time.process_time() - cpu_before, served)
 
     def _settings(self, refit: Refit, threads: Threads) -> dict[str, int]:
         settings = {name: (refit.seed + offset) % 2**31 for offset, name in enumerate(self._seeds)}

@@ -14,14 +14,14 @@ import sklearn
 from threadpoolctl import threadpool_limits
 
 from ..errors import BadInput, describe
-from . import changes, code
-from .estimators import is_classifier, unfitted, weight_name
+from . import changes, code, predictions
+from .estimators import is_classifier, objective_of, unfitted, weight_name
 from .fit import Recipe
 from .hyperparameters import hyperparameters_of, masked, secrets_in
 from .loading import Loaded
-from .messages import Change, Description, Failure, Fit, FitData, Logged, Refit, Schema, Threads
-from .parts import final_step
-from .predictions import predict
+from .messages import Change, Description, Failure, Fit, FitData, Logged, Refit, Schema, Served, Threads
+from .parts import final_step, is_a, parts
+from .pyfunc import PyfuncClassifier
 
 
 class Host:
@@ -50,6 +50,7 @@ class Host:
 
     def adopt(self, estimator: Any) -> Description:
         """For an estimator that the caller holds."""
+        self._fitted = estimator
         self._estimator, notes = unfitted(estimator)
         self._secrets = secrets_in(self._estimator.get_params())
         return self._describe(notes)
@@ -82,11 +83,13 @@ class Host:
         self._limits.close()
         self._recipes.clear()
 
-    def serve(self) -> Any:
-        """The registered weights' predictions for the test rows."""
+    def serve(self, train_rows: Any = None) -> Served:
+        """What the registered weights say of the test rows, or else of these training rows."""
+        data = self._data
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return predict(self._fitted, self._data.X_test, None, self._data.classes)
+            fitted = self._fitted.for_classes(data) if isinstance(self._fitted, PyfuncClassifier) else self._fitted
+            return predictions.serve(fitted, data.X_test if train_rows is None else data.X, train_rows, data.classes)
 
     def propose(self, n_rows: int, directions: Sequence[str]) -> list[Change]:
         return changes.propose(self._estimator, n_rows, directions)
@@ -117,5 +120,7 @@ class Host:
             takes_weights=bool(weight_name(estimator)),
             hyperparameters=hyperparameters_of(estimator, self._secrets),
             parameter_names=list(estimator.get_params()),
+            objective=objective_of(estimator),
+            has_frozen_parts=any(is_a(part, "FrozenEstimator") for _, part in parts(estimator)),
             notes=[masked(note, self._secrets) for note in notes],
         )

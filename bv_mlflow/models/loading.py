@@ -9,7 +9,6 @@ from pathlib import Path
 from platform import python_version
 from typing import Any
 
-import numpy as np
 import sklearn
 
 from ..errors import BadInput, describe
@@ -20,6 +19,7 @@ from .estimators import is_classifier, unfitted
 from .hyperparameters import full_name, secrets_in
 from .messages import Description, Logged
 from .parts import is_estimator
+from .pyfunc import PyfuncClassifier
 from .schema import schema_of
 
 LIBRARIES = {"numpy": "numpy", "scipy": "scipy", "pandas": "pandas"} | {
@@ -58,7 +58,7 @@ class Loaded:
         for name, value in logged.overrides.items():
             self.estimator.set_params(**{full_name(name, self.estimator.get_params()): value})
         if logged.flavor == "pyfunc" and is_classifier(self.estimator):
-            self.fitted = _PyfuncClassifier(self.fitted)
+            self.fitted = PyfuncClassifier(self.fitted)
 
     def complete(self, description: Description, secrets: set[str]) -> Description:
         """Adds what only a loaded model can tell."""
@@ -111,16 +111,3 @@ def _load_flavor(flavor: str, folder: Path) -> Any:
             f"The model cannot be loaded. {describe(error)}. Log it again with its own code and requirements, "
             "or try another --model-env."
         ) from error
-
-
-class _PyfuncClassifier:
-    """It can be compared with its refits only if it gives probabilities."""
-
-    def __init__(self, model: Any) -> None:
-        self._model = model
-
-    def predict_proba(self, X: Any) -> Any:
-        output = np.asarray(self._model.predict(X)).reshape(len(X), -1)
-        if output.dtype.kind != "f" or output.min() < 0 or output.max() > 1:
-            raise ValueError("it gives labels or scores, and its refits are judged on probabilities")
-        return np.hstack([1 - output, output]) if output.shape[1] == 1 else output

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -62,6 +62,33 @@ class Logged:
 
 
 @dataclass(frozen=True)
+class Objective:
+    """The loss that a regressor was trained for."""
+
+    loss: Literal["squared", "absolute", "pinball", "poisson", "gamma", "tweedie"] = "squared"
+    parameter: float | None = None
+    """The quantile of the pinball loss, or Tweedie's power."""
+
+    @classmethod
+    def quantile(cls, level: Any) -> Objective:
+        if np.ndim(level) > 0 and len(level) > 1:
+            return cls()  # several quantiles at once have no single loss
+        level = float(np.ravel(level)[0])
+        return cls("absolute") if level == 0.5 else cls("pinball", level)
+
+    @classmethod
+    def tweedie(cls, power: float) -> Objective:
+        named = {0.0: cls(), 1.0: cls("poisson"), 2.0: cls("gamma")}
+        return named.get(float(power), cls("tweedie", float(power)))
+
+    @property
+    def estimates(self) -> str:
+        if self.loss == "pinball":
+            return f"the {self.parameter:g} quantile"
+        return "the median" if self.loss == "absolute" else "the mean"
+
+
+@dataclass(frozen=True)
 class Description:
     """All that the driver knows of a model. Secrets are masked."""
 
@@ -72,6 +99,8 @@ class Description:
     hyperparameters: dict[str, str]
     parameter_names: Sequence[str]
     notes: Sequence[str]
+    objective: Objective = Objective()
+    has_frozen_parts: bool = False
     libraries: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)
     """The hash of each module that it runs, other than its own artifacts and the libraries."""
@@ -85,7 +114,7 @@ class Change:
     """What to fit in place of the model as it is."""
 
     name: str = ""
-    kind: Literal["hyperparameter", "bagging", "reference"] = "hyperparameter"
+    kind: Literal["hyperparameter", "bagging", "reference", "thawed"] = "hyperparameter"
     params: dict[str, Any] = field(default_factory=dict)
     plan: dict[str, Any] = field(default_factory=dict)
     """For a reference learner: what `learners.build_learner` takes."""
@@ -104,6 +133,8 @@ class FitData:
     X_test: Any
     classes: Sequence[NDArray[Any]] | None
     """The labels of each output; None for regression."""
+    y_test: NDArray[Any] | None = None
+    weights_test: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True)
@@ -125,6 +156,42 @@ class Refit:
     train_rows: NDArray[np.intp] = field(default_factory=NO_ROWS.copy)
     """Training rows to predict as well."""
     hard_labels: bool = False
+    with_test_rows: bool = False
+    """Whether to fit on the test rows too, which shows what a model looks like that has seen them."""
+    serve: Literal["test", "train"] | None = None
+    """The rows for which to give all that the refit would serve."""
+
+
+@dataclass(frozen=True)
+class Served:
+    """All that a fitted model says about some rows."""
+
+    values: NDArray[np.float64]
+    """Shape (rows, outputs, width): predictions, probabilities, or else a classifier's labels as 0 and 1."""
+    labels: NDArray[np.intp] | None = None
+    """Shape (rows, outputs): the position of each served label among the classes."""
+    margins: NDArray[np.float64] | None = None
+    """The decision function of a classifier without probabilities, in the shape of `values`."""
+    has_probabilities: bool = False
+    size: float | None = None
+    """What the model records of how many rows it was fitted on, in units of its own."""
+
+    @property
+    def scores(self) -> NDArray[np.float64] | None:
+        """What ranks the rows."""
+        return self.values if self.has_probabilities else self.margins
+
+    @classmethod
+    def joined(cls, parts: Sequence[Served]) -> Served:
+        names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
+        arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        return replace(parts[0], **arrays)
+
+    def take(self, rows: NDArray[np.intp]) -> Served:
+        arrays: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, **arrays)
 
 
 @dataclass(frozen=True)
@@ -136,6 +203,7 @@ class Fit:
     converged: bool
     seconds: float
     cpu_seconds: float
+    served: Served | None = None
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
+
+from .adapters import adapter_of
+from .messages import Served
+from .parts import fitted_parts
 
 PREDICT_AT_ONCE = 100_000
 
@@ -60,3 +66,39 @@ def _codes(labels: Any, known: NDArray[Any]) -> NDArray[np.intp]:
     if (unknown := known[codes] != labels).any():
         raise ValueError(f"it predicts the label {np.asarray(labels)[unknown].tolist()[0]!r}, which the data lacks")
     return codes
+
+
+def serve(model: Any, X: Any, rows: NDArray[np.intp] | None, classes: Any, values: Any = None) -> Served:
+    """`values` are those of `predict`, where they are known already."""
+    values = predict(model, X, rows, classes) if values is None else values
+    if classes is None:
+        return Served(values, size=recorded_size(model))
+    if hasattr(model, "predict_proba"):
+        labels = predict(model, X, rows, classes, hard=True).argmax(axis=2)
+        return Served(values, labels, has_probabilities=True, size=recorded_size(model))
+
+    margins = None
+    if hasattr(model, "decision_function") and len(classes) == 1:
+        given = model.decision_function(take(X, np.arange(X.shape[0]) if rows is None else rows))
+        given = np.column_stack([-given, given]) if given.ndim == 1 else given
+        if given.shape[1] == len(model.classes_):  # one-against-one margins belong to no single class
+            margins = np.full(values.shape, given.min(), float)
+            margins[:, 0, _codes(model.classes_, classes[0])] = given
+    return Served(values, values.argmax(axis=2), margins, size=recorded_size(model))
+
+
+def recorded_size(model: Any) -> float | None:
+    sizes = (adapter_of(part).recorded_size(part) for part in chain([model], fitted_parts(model)))
+    return next((float(size) for size in sizes if size), None)
+
+
+def stacked(first: Any, second: Any) -> Any:
+    """The rows of two tables of one form."""
+    if sparse.issparse(first):
+        return sparse.vstack([first, second], format="csr")
+    if not isinstance(first, (pd.DataFrame, pd.Series)):
+        return np.concatenate([first, second])
+    both = pd.concat([first, second], ignore_index=True)
+    if isinstance(first, pd.DataFrame):  # pandas gives up on categories that differ
+        return both.astype({name: "category" for name, dtype in first.dtypes.items() if dtype == "category"})
+    return both

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from ..diagnosis.measures import LOSS_NAMES
 from ..results.analysis import Analysis
-from ..results.decision import Decision, GateCheck
 from ..results.decomposition import Decomposition
 from ..results.diagnosis import Diagnosis, Profile
 from ..results.verdict import Verdict
 from ..values import number, percent
+from .decisions import gate_section
 from .document import Block, Bullets, Document, Plot, Section, Table, Text, span
 from .figures import drawing
 
@@ -37,8 +38,12 @@ INTERVENTIONS = (
     ("bagging", "same", "down, towards ρ·v"),
     ("boosting", "down", "either way"),
 )
-LOSS_NAMES = {"squared": "squared error", "zero_one": "0-1 loss", "log": "log loss", "poisson": "Poisson deviance"}
-ORIGINS = {"test-data": "given as", "split": "cut before training from", "cut": "cut by a first run from"}
+ORIGINS = {
+    "test-data": "given as",
+    "split": "cut before training from",
+    "cut": "cut by a first run from",
+    "newest": "the newest of",
+}
 
 
 def of_decomposition(result: Decomposition) -> Document:
@@ -55,6 +60,7 @@ def of_diagnosis(diagnosis: Diagnosis, notes: list[str] | None = None) -> Docume
     sections = [
         Section("Where the loss comes from", [plot, _terms(result, diagnosis)], brief=True, half=True),
         Section("What to try", _advice(diagnosis), brief=True, half=True),
+        *_scores(diagnosis),
         *notes_section(
             list(dict.fromkeys([*diagnosis.findings, *(notes or ()), *result.notes, *diagnosis.basis.notes]))
         ),
@@ -85,11 +91,10 @@ def of_analysis(analysis: Analysis) -> Document:
         document,
         title=analysis.model.label,
         subtitle=f"{analysis.model.estimator} · {target} · {document.subtitle}{reused}",
-        badges=[*document.badges, *(["gate passed" if gate.passed else "gate rejected"] if gate else ())],
+        badges=[*document.badges, *([f"gate {gate.outcome}"] if gate else ())],
         sections=[
-            *document.sections[:2],
-            *(_gate(gate) if gate else ()),
-            *document.sections[2:],
+            *([gate_section(gate)] if gate else ()),
+            *document.sections,
             *_how_it_was_made(analysis),
         ],
         url=analysis.url,
@@ -160,6 +165,15 @@ def _advice(diagnosis: Diagnosis) -> list[Block]:
 
 def notes_section(notes: list[str]) -> list[Section]:
     return [Section("Notes", [Bullets(notes)], brief=True)] if notes else []
+
+
+def _scores(diagnosis: Diagnosis) -> list[Section]:
+    rows = [(name, number(score.value), span((score.low, score.high))) for name, score in diagnosis.scores.items()]
+    return (
+        [Section("Your measures", [Table(("Measure", "Value", "95% interval"), rows, numeric=(1, 2))], brief=True)]
+        if rows
+        else []
+    )
 
 
 def _diagnosis_table(diagnosis: Diagnosis) -> list[Block]:
@@ -263,33 +277,6 @@ def _checks(diagnosis: Diagnosis) -> Table:
     return Table(
         ("Code", "Check", "State", "Detail"), rows, marked=[at for at, row in enumerate(rows) if row[2] == "failed"]
     )
-
-
-def _gate(gate: Decision) -> list[Section]:
-    def row(check: GateCheck) -> tuple[str, ...]:
-        def show(value: float | str | None) -> str:
-            if isinstance(value, str):
-                return value
-            return percent(value, digits=1) if check.relative and value is not None else number(value)
-
-        outcome = f"{check.outcome}: {check.detail}" if check.detail else check.outcome
-        return check.name, show(check.value), span(check.interval or (), show), show(check.limit), outcome
-
-    failed = [at for at, check in enumerate(gate.checks) if check.outcome != "passed"]
-    table = Table(
-        ("Check", "Value", "Interval", "Limit", "Outcome"),
-        list(map(row, gate.checks)),
-        numeric=(1, 2, 3),
-        marked=failed,
-    )
-    promoted = f" The alias {gate.promoted!r} now points to this version." if gate.promoted else ""
-    policy = ", ".join(
-        f"{name}: {value}"
-        for name, value in gate.policy.model_dump(mode="json", exclude_none=True, exclude={"format_version"}).items()
-        if value not in ({}, [])
-    )
-    blocks: list[Block] = [Text(gate.note + promoted), table, Text(f"Policy: {policy}", minor=True)]
-    return [Section(f"Gate: {'passed' if gate.passed else 'rejected'}", blocks, brief=True)]
 
 
 def _how_it_was_made(analysis: Analysis) -> list[Section]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from ..values import number
+from .decisions import reason_for
 from .document import Block, Bullets, Document, Table, Text
 from .reports import document_of
 
@@ -34,11 +35,16 @@ def notebook(result: Any) -> str:
 
 def one_line(analysis: "Analysis") -> str:
     result = analysis.diagnosis.decomposition
-    gate = "" if analysis.gate is None else f", gate **{'passed' if analysis.passed else 'rejected'}**"
     return (
-        f"**{analysis.verdict}**{gate}. Expected loss {number(result.expected_loss)}: {result.bias_label} "
+        f"**{analysis.verdict}**. Expected loss {number(result.expected_loss)}: {result.bias_label} "
         f"{number(result.bias_squared)}, variance {number(result.variance)}."
     )
+
+
+def gate_line(analysis: "Analysis") -> str:
+    if analysis.gate is None:
+        return ""
+    return f"**{analysis.gate.outcome}** on the test set {analysis.pin.hash[:8]}. {escape(reason_for(analysis.gate))}"
 
 
 @cache

@@ -6,8 +6,10 @@ from typing import Any, Self
 from ..errors import BadInput
 from .decision import Decision
 from .diagnosis import Diagnosis
+from .exposure import Exposure
 from .formats import RESULT_FORMAT, ReadFile, add_per_case, per_case_files, read_json
 from .pin import PinInfo
+from .policy import STORED
 from .record import Printable, Record
 from .verdict import Verdict
 
@@ -48,6 +50,8 @@ class Analysis(Printable):
         The options that the numbers depend on, and the versions of the libraries that ran the model.
     notes : list of str
         What refits do differently from the model as it was trained.
+    exposure : Exposure
+        Whether the registered weights were trained on the test rows, as refits show.
     gate : Decision or None
         The gate's decision, if the model was gated. `passed` is short for its own.
     run_id, url : str or None
@@ -70,6 +74,7 @@ class Analysis(Printable):
     versions: dict[str, str]
     diagnosis: Diagnosis
     notes: list[str]
+    exposure: Exposure = Exposure()
     gate: Decision | None = None
     run_id: str | None = None
     url: str | None = None
@@ -104,7 +109,11 @@ class Analysis(Printable):
             "reused": self.reused,
             "url": self.url,
         }
-        return summary | ({"passed": self.passed, **self.gate.model_dump(mode="json")} if self.gate else {})
+        return summary | (
+            {"passed": self.passed, "outcome": self.gate.outcome, **self.gate.model_dump(mode="json")}
+            if self.gate
+            else {}
+        )
 
     def files(self) -> dict[str, bytes]:
         """The result last: where it is, the rest is too."""
@@ -115,7 +124,7 @@ class Analysis(Printable):
         if (content := file(RESULT)) is None:
             return None
         stored = read_json(content)
-        return cls.model_validate(stored) if add_per_case(stored["diagnosis"], file) else None
+        return cls.model_validate(stored, context=STORED) if add_per_case(stored["diagnosis"], file) else None
 
     @classmethod
     def load(cls, folder: str | Path) -> "Analysis":

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from pydantic import Field
+
 from .decomposition import Decomposition
-from .record import Printable, Record
+from .record import Printable, Record, Score
 from .remedy import Remedy
 from .verdict import Check, Verdict
 
@@ -60,6 +62,8 @@ class Diagnosis(Printable):
         The test rows with the most variance.
     n_refits : int
         All the fits that this took.
+    scores : dict
+        The measures that `scoring` asked for: of the registered weights, or of the refits where those stand in.
     """
 
     decomposition: Decomposition
@@ -84,6 +88,7 @@ class Diagnosis(Printable):
     slices: list[Profile]
     unstable_rows: list[UnstableRow]
     n_refits: int
+    scores: dict[str, Score] = Field(default_factory=dict)
 
     @property
     def basis(self) -> Decomposition:
@@ -102,6 +107,7 @@ class Diagnosis(Printable):
             "n_refits",
         )
         values = {f"bv/{name}": getattr(self, name) for name in names}
+        values |= {f"bv/score/{name}": score.value for name, score in self.scores.items()}
         return self.decomposition.metrics | {name: value for name, value in values.items() if value is not None}
 
     def rebuild_remedies_with(self, build: Callable[[Remedy], Any]) -> None:

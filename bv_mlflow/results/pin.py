@@ -7,7 +7,8 @@ import pandas as pd
 
 from .record import Record
 
-PIN_FORMAT = 1
+PIN_FORMAT = 2
+"""2 added pins of the newest rows, and `repeats_are_meant`."""
 
 
 class Roles(Record):
@@ -27,19 +28,17 @@ class Roles(Record):
 class PinInfo(Record):
     format_version: int = PIN_FORMAT
     hash: str
-    origin: Literal["test-data", "split", "cut"]
-    """A file of its own; cut by `pin` before training; or cut by a first run, perhaps after training."""
+    origin: Literal["test-data", "split", "cut", "newest"]
+    """A file of its own, cut by `pin`, cut by a first run, or the newest rows at a gate."""
     source: str
     roles: Roles
     features: list[str]
     n_rows: int
     n_remaining: int | None = None
     cut_off: str | None = None
+    repeats_are_meant: bool = False
     created_ms: int = 0
     run_id: str | None = None
-
-    def may_have_trained(self, model_created_ms: int | None) -> bool:
-        return self.origin == "cut" or (self.origin == "split" and (model_created_ms or 0) < self.created_ms)
 
 
 @dataclass(frozen=True)

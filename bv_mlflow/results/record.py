@@ -38,3 +38,9 @@ class Estimate(Record):
     def of(cls, number: Uncertain) -> "Estimate":
         low, high = number.interval()
         return cls(value=number.value, low=low, high=high)
+
+
+class Score(Estimate):
+    """One of a team's own measures, with its 95% interval."""
+
+    greater_is_better: bool

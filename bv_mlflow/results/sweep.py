@@ -2,24 +2,26 @@
 
 from typing import TYPE_CHECKING, Any
 
+from pydantic import Field
+
 from .decomposition import Decomposition
-from .record import Printable, Record
+from .formats import RESULT_FORMAT
+from .record import Printable, Record, Score
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-SWEEP_FORMAT = 1
 
 
 class Point(Record):
     value: Any
     decomposition: Decomposition
     validation_loss: float
+    scores: dict[str, Score] = Field(default_factory=dict)
     run_id: str | None = None
 
 
 class Sweep(Printable):
-    format_version: int = SWEEP_FORMAT
+    format_version: int = RESULT_FORMAT
     model: str
     parameter: str
     points: list[Point]

@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any
 
 from ..compute.cache import Cache
-from ..diagnosis.advise import advise, with_slices
+from ..diagnosis.advise import advise, presented
 from ..diagnosis.job import Job
 from ..diagnosis.measure import measure, with_registered_weights
 from ..options import AdviceOptions
 from ..results.analysis import Analysis
 from ..results.diagnosis import Diagnosis
+from ..results.exposure import Exposure
 from ..results.measurement import Measurement
 from ..tracking.runs import Run
 from .loading import remedy_estimator
@@ -48,12 +49,12 @@ def analyse(
         references = earlier.references(peer)  # now, so that no work is lost if the store goes away
         with open_job(session, prepared, earlier.cache) as job:
             measurement = measurement or _measure(job, prepared)
-            diagnosis = advise(job, measurement, advice, references, prepared.may_have_seen_test)
+            diagnosis = advise(job, measurement, advice, references, prepared.may_train_on_test)
         analysis = _record(prepared, measurement, diagnosis, advice)
         earlier.keep(measurement, analysis)
     prepared.loaded.model.release()
 
-    diagnosis = with_slices(analysis.diagnosis, prepared.slices, prepared.data.blocks)
+    diagnosis = presented(analysis.diagnosis, measurement, prepared.slices, prepared.measures, prepared.data.blocks)
     uri = None if session.store.is_callers else session.store.uri
     diagnosis.rebuild_remedies_with(partial(remedy_estimator, uri, prepared.loaded.resolved, prepared.options))
     present = {**_provenance(prepared, measurement, advice), "diagnosis": diagnosis, "gate": None, "reused": reused}
@@ -61,7 +62,7 @@ def analyse(
 
 
 @contextmanager
-def open_job(session: Session, prepared: Prepared, cache: Cache) -> Iterator[Job]:
+def open_job(session: Session, prepared: Prepared, cache: Cache | None) -> Iterator[Job]:
     model, options = prepared.loaded.model, prepared.options.estimate
     with session.resources.pool(model, prepared.data.for_model, cache, options.time_budget) as pool:
         yield Job(model, prepared.data, options, pool)
@@ -71,7 +72,8 @@ def _measure(job: Job, prepared: Prepared) -> Measurement:
     measurement = measure(job).model_copy(update={"key": prepared.measurement_key})
     if prepared.loaded.info.what_if:
         why = "With changed hyperparameters, the refits are not of the registered model."
-        return measurement.model_copy(update={"why_not_served": why})
+        exposure = Exposure(has_frozen_parts=job.model.description.has_frozen_parts)
+        return measurement.model_copy(update={"why_not_served": why, "exposure": exposure})
     return with_registered_weights(job, measurement)
 
 
@@ -86,7 +88,6 @@ def _record(prepared: Prepared, measurement: Measurement, diagnosis: Diagnosis, 
         key=prepared.analysis_key(advice),
         measurement_key=prepared.measurement_key,
         floor_key=prepared.floor_key,
-        pin=table.pin.info,
         train_hash=table.train_hash,
         versions=prepared.versions,
         diagnosis=diagnosis.model_copy(update={"decomposition": decomposition}),
@@ -99,8 +100,12 @@ def _provenance(prepared: Prepared, measurement: Measurement, advice: AdviceOpti
     notes = [*prepared.loaded.notes, *prepared.table.notes]
     if measurement.predictions.registered is None:
         notes.append(measurement.why_not_served)
+    if measurement.exposure.note:
+        notes.append(measurement.exposure.note)
     return {
         "model": prepared.loaded.info,
+        "pin": prepared.table.pin.info,
+        "exposure": measurement.exposure,
         "data": prepared.table.source,
         "target_from": prepared.table.layout.target_from,
         "settings": prepared.settings(advice),

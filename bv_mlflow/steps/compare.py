@@ -11,7 +11,7 @@ from ..tracking.runs import FOLDER, logging_run
 from ..tracking.versions import resolve
 from .analyse import analyse
 from .loading import load
-from .prepare import prepare
+from .prepare import prepare_and_free
 from .record import record_if_new
 from .session import Session
 
@@ -25,7 +25,7 @@ def compare(session: Session, model_uris: Sequence[str], data: Any, test_data: A
     for each in resolved.values():
         models.append(load(session, each, session.options.model, factory_if_needed=True))
         models[-1].model.release()  # or all would be in memory at once
-    ready = prepare(session, models, data, test_data)
+    ready = prepare_and_free(session, models, data, test_data)
 
     with logging_run(session.store, "compare " + ", ".join(each.label for each in ready)[:200]) as logged:
         first = analyse(session, ready[0], logged)

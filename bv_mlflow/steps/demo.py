@@ -16,8 +16,9 @@ from ..options import Options, TableOptions
 from ..results.analysis import Analysis
 from ..tracking import versions
 from ..tracking.training import register
-from .gate import CHAMPION, GateRequest, gate_in
+from .gate import GateRequest, gate_in
 from .pin import pin_in
+from .rivals import CHAMPION
 from .run import run
 from .session import Session
 

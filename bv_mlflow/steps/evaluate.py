@@ -12,7 +12,7 @@ from ..tracking.runs import logging_run
 from ..tracking.versions import resolve
 from .analyse import analyse
 from .loading import load
-from .prepare import prepare
+from .prepare import prepare_and_free
 from .record import record
 from .session import Session
 
@@ -33,6 +33,8 @@ def evaluate(model: Any, dataset: Any, training_data: Any, **options: Any) -> An
     test = dataset.features_data.assign(**{target: dataset.labels_data})
     with Session(replace(settings, table=replace(settings.table, target=target))) as session:
         resolved = resolve(session.store, metadata.model_id or f"runs:/{metadata.run_id}/{metadata.artifact_path}")
-        [prepared] = prepare(session, [load(session, resolved, settings.model)], training_data, test, use_pin=False)
+        [prepared] = prepare_and_free(
+            session, [load(session, resolved, settings.model)], training_data, test, use_pin=False
+        )
         with logging_run(session.store, prepared.label) as logged:
             return record(analyse(session, prepared, logged), logged)

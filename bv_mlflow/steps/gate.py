@@ -1,39 +1,38 @@
-"""Gating a version against the champion."""
+"""Gating a version: judging it, recording the decision, and only then promoting it."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from ..errors import BadInput, CouldNotFinish, Error, nearest
-from ..gating.paired import why_incomparable
+from ..errors import BadInput, CouldNotFinish, Error
+from ..gating.contender import Contender
 from ..gating.policy_file import read_policy
-from ..gating.rules import judge
+from ..gating.rules import best_of, measures_for
+from ..options import Options, ScoringOptions
+from ..report.decisions import reason_for
 from ..results.analysis import Analysis
-from ..results.decision import Decision, GateCheck
+from ..results.decision import Decision
 from ..results.policy import Policy
 from ..tracking import publish, versions
+from ..tracking.decisions import DecisionEntry
 from ..tracking.runs import logging_run
 from ..tracking.versions import ResolvedModel
-from .analyse import analyse
-from .loading import load
-from .prepare import prepare
-from .prepared import Prepared
-from .record import record, record_if_new
+from .contest import Contest
+from .record import record
+from .rivals import Rival, Standings
 from .session import Session
-
-CHAMPION = "champion"
 
 
 @dataclass(frozen=True)
 class GateRequest:
     data: Any
     test_data: Any = None
-    against: str | None = None
+    against: str | int | None = None
     policy: Policy = field(default_factory=Policy)
     promote: str | None = None
 
     @classmethod
-    def of(cls, data: Any, test_data: Any, against: str | None, policy: Any, promote: str | None) -> Self:
+    def of(cls, data: Any, test_data: Any, against: str | int | None, policy: Any, promote: str | None) -> Self:
         return cls(data, test_data, against, read_policy(policy), promote)
 
 
@@ -44,13 +43,13 @@ def gate(session: Session, model_uri: str, request: GateRequest) -> Analysis:
 def gate_pending(session: Session, model_name: str, request: GateRequest) -> list[Analysis]:
     name = model_name.removeprefix("models:/")
     gated, errors = [], {}
-    for candidate in list(_pending(session, name, request.against, request.promote)):
+    for candidate in Standings(session.store, name, request.against, request.promote).pending():
         try:
             gated.append(gate_in(session, candidate, request))
         except Error as error:
             errors[candidate.version] = error
     if errors:
-        done = [f"Version {a.model.version} {'passed' if a.passed else 'was rejected'}." for a in gated]
+        done = [f"Version {a.model.version}: {a.gate.outcome}." for a in gated if a.gate]
         failed = [f"Version {version} could not be gated. {error}" for version, error in errors.items()]
         raise (BadInput if all(isinstance(e, BadInput) for e in errors.values()) else CouldNotFinish)(
             "\n".join(failed + done)
@@ -58,88 +57,113 @@ def gate_pending(session: Session, model_name: str, request: GateRequest) -> lis
     return gated
 
 
-def _pending(session: Session, name: str, against: str | None, promote: str | None) -> Iterator[ResolvedModel]:
-    versions.require_model(session.store, name)
-    alias, aliases = _alias(session, name, against, promote)
-    newer_than = max(int(aliases.get(alias, 0)), int(aliases.get(promote or "", 0)))
-    pin = session.store.client.get_registered_model(name).tags.get("bv.test_set")
-    for version in versions.all_versions(session.store, name):
-        outcome = version.tags.get("bv.gate") if version.tags.get("bv.test_set") == pin else None
-        if int(version.version) > newer_than and (outcome is None or (outcome == "passed" and promote)):
-            yield versions.of_version(session.store, version)
-
-
-def _alias(session: Session, name: str, against: str | None, promote: str | None) -> tuple[str, dict[str, str]]:
-    if not isinstance(against or "", str) or not isinstance(promote or "", str):
-        raise BadInput(f"against and promote each name an alias, such as {CHAMPION!r}.")
-    aliases = versions.aliases(session.store, name)
-    if against and against.removeprefix("@") not in aliases:
-        hint = nearest(against, aliases) if aliases else "It has none yet: leave out --against to gate a first version."
-        raise BadInput(f"{name!r} has no alias {against!r}. {hint}")
-    return (against or promote or CHAMPION).removeprefix("@"), aliases
-
-
 def gate_in(session: Session, candidate: ResolvedModel, request: GateRequest) -> Analysis:
-    against, policy, promote = request.against, request.policy, request.promote
-    store, name = session.store, candidate.name
-    if name is None:
+    if candidate.name is None:
         raise BadInput("Only a registered version can be gated. Register the model, and give models:/NAME/VERSION.")
-    alias, aliases = _alias(session, name, against, promote)
-    if promote:
-        versions.check_alias(promote)
-        if session.options.model.params:
-            raise BadInput(
-                "--params asks about a model that is not registered, so it cannot promote. Leave one of them out."
-            )
-    if session.options.estimate.loss == "zero_one" and (policy.metrics or policy.slices):
-        raise BadInput("A gate judges Brier's score, not the 0-1 loss. Set the policy's limits for --loss squared.")
-    rival = aliases.get(alias)
-    models = [load(session, candidate, session.options.model)]
-    if rival not in (None, candidate.version) or (rival and session.options.model.params):
-        champions_own = replace(session.options.model, params=None, factory=None)
-        models.append(
-            load(session, versions.of_version(store, store.client.get_model_version(name, rival)), champions_own)
-        )
+    _check(request, session.options)
+    if not session.options.scoring.scorers:
+        session.options = replace(session.options, scoring=ScoringOptions(scoring=tuple(request.policy.scoring)))
+    standings = Standings(session.store, candidate.name, request.against, request.promote)
+    is_what_if = bool(session.options.model.params)
+    rivals = _rivals(standings, candidate, request.policy, is_what_if)
 
-    sliced = [limits.column for limits in policy.slices]
-
-    def refuse(ready: list[Prepared]) -> None:
-        ready[0].table.pinned_columns(sliced)
-        seen = [each.label for each in ready if each.may_have_seen_test]
-        if seen and len(ready) > 1 and not policy.refits_only:
-            raise BadInput(
-                f"The test set is cut from rows that {' and '.join(seen)} may have been trained on, so the registered "
-                "models cannot be compared on it. Pin rows that neither has seen (`bv-mlflow pin --replace --test-data "
-                "FILE`, or pin before training), or set `refits_only: true` in the policy."
-            )
-
-    prepared, *others = prepare(session, models, request.data, request.test_data, refuse=refuse)
-    with logging_run(store, f"gate {prepared.label}") as logged:
-        theirs = analyse(session, others[0], logged, needs_remedies=False) if others else None
-        analysed = analyse(session, prepared, logged, theirs.analysis if theirs else None)
-        analysis, champion = analysed.analysis, record_if_new(theirs, logged) if theirs else None
-
-        checks = judge(
-            analysis.diagnosis, champion.diagnosis if champion else None, policy, prepared.table.pinned_columns(sliced)
-        )
-        if champion and (reason := why_incomparable(analysis, champion)):
-            checks = [GateCheck(name="Comparable evidence", outcome="could not run", detail=reason)]
-        if champion:
-            note = f"Compared with version {rival}, the {alias!r}."
-        elif rival:
-            note = f"This version is the {alias!r} already, so the absolute checks decide."
-        else:
-            note = f"There is no {alias!r} yet, so the absolute checks decide."
+    contest = Contest(session, candidate, rivals, request.data, request.test_data, request.policy)
+    with logging_run(session.store, f"gate {contest.candidate.label}") as logged:
+        analysed, contenders, theirs, checks = contest.run(logged)
         decision = Decision(
-            checks=checks, against=rival, against_run_id=champion.run_id if champion else None, note=note, policy=policy
+            checks=checks,
+            against=rivals[0].model.version if rivals else None,
+            against_run_id=theirs[0].run_id if theirs and theirs[0] else None,
+            note=_note(standings, candidate, rivals, contenders[1:], contest),
+            policy=request.policy,
+            alias=standings.alias,
         )
+        if request.promote:
+            publish.require_unmoved(session.store, standings.name, standings.watched)
+        analysis = record(replace(analysed, analysis=analysed.analysis.model_copy(update={"gate": decision})), logged)
+        if is_what_if:
+            return analysis
 
-        watched = {watch: aliases.get(watch) for watch in (alias, promote) if watch}
-        if promote:
-            publish.require_unmoved(store, name, watched)
-        analysis = record(replace(analysed, analysis=analysis.model_copy(update={"gate": decision})), logged)
-        if promote and decision.passed:
-            publish.require_unmoved(store, name, watched)
-            store.client.set_registered_model_alias(name, promote, candidate.version)
-            analysis = analysis.model_copy(update={"gate": decision.model_copy(update={"promoted": promote})})
-        return analysis
+        entry_id = standings.log.add(_entry(standings, contest, analysis, contenders), logged)
+        if decision.passed and contest.candidate.pins and not contest.candidate.is_on_present_pin:
+            contest.candidate.pins.adopt(analysis.pin)
+        if not (decision.passed and request.promote):
+            return analysis
+        publish.require_unmoved(session.store, standings.name, standings.watched)
+        session.store.client.set_registered_model_alias(standings.name, request.promote, candidate.version)
+        standings.log.mark_promoted(entry_id)
+        return analysis.model_copy(update={"gate": decision.model_copy(update={"promoted": request.promote})})
+
+
+def _check(request: GateRequest, options: Options) -> None:
+    if request.promote and options.model.params:
+        raise BadInput(
+            "--params asks about a model that is not registered, so it cannot promote. Leave one of them out."
+        )
+    if options.estimate.loss == "zero_one" and (request.policy.metrics or request.policy.slices):
+        raise BadInput("A gate judges Brier's score, not the 0-1 loss. Set the policy's limits for --loss squared.")
+
+
+def _rivals(standings: Standings, candidate: ResolvedModel, policy: Policy, is_what_if: bool) -> list[Rival]:
+    rivals = standings.rivals()
+    best = None if "earlier champion" in policy.waive else standings.best_earlier_champion()
+    if best and all(not rival.model.is_same(best.model) for rival in rivals):
+        rivals.append(best)
+    return [rival for rival in rivals if is_what_if or not rival.model.is_same(candidate)]
+
+
+def _note(
+    standings: Standings,
+    candidate: ResolvedModel,
+    rivals: Sequence[Rival],
+    contenders: Sequence[Contender],
+    contest: Contest,
+) -> str:
+    if rivals:
+        compared = [f"{contender.label}, {rival.role}" for rival, contender in zip(rivals, contenders, strict=True)]
+        sentences = [f"Compared with {', and with '.join(compared)}."]
+    elif standings.aliases.get(standings.alias) == candidate.version:
+        sentences = [f"This version is the {standings.alias!r} already, so the absolute checks decide."]
+    else:
+        sentences = [f"There is no {standings.alias!r} yet, so the absolute checks decide."]
+    sentences += [
+        f"{each.label} saw the test rows, so its refits stand in."
+        for each in contenders
+        if each.exposure.refits_stand_in
+    ]
+    if not contest.candidate.is_on_present_pin:
+        sentences.append(
+            f"The test set is the newest {contest.candidate.table.pin.info.n_rows:,} rows, which a pass pins."
+        )
+    return " ".join(sentences)
+
+
+def _entry(
+    standings: Standings, contest: Contest, analysis: Analysis, contenders: Sequence[Contender]
+) -> DecisionEntry:
+    assert analysis.gate is not None
+    prepared, candidate = contest.candidate, contest.candidate.loaded.resolved
+    models = [candidate, *(entrant.rival.model for entrant in contest.entrants)]
+    best = standings.best_earlier_champion()
+    holders = {candidate.version, standings.aliases.get(standings.alias), best and best.model.version}
+    held = {
+        model.version: each
+        for model, each in zip(models, contenders, strict=True)
+        if model.name == candidate.name and model.version in holders
+    }
+    measures = measures_for(prepared.data, analysis.diagnosis.basis.loss, [contenders[0].objective], prepared.measures)
+    winner = best_of(list(held.values()), measures)
+    return DecisionEntry(
+        model=standings.name,
+        version=str(candidate.version),
+        version_created=candidate.created_ms or 0,
+        alias=standings.alias,
+        outcome=analysis.gate.outcome,
+        reason=reason_for(analysis.gate),
+        against=standings.aliases.get(standings.alias),
+        rivals=", ".join(each.label for each in contenders[1:]) or None,
+        best=next(version for version, each in held.items() if each is winner),
+        test_set=analysis.pin.hash,
+        pinned=contest.present_pin.hash,
+        run_id=analysis.run_id,
+    )

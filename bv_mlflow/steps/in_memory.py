@@ -10,11 +10,12 @@ from ..compute.model import CallersModel, Model
 from ..compute.resources import Resources
 from ..data.arguments import train_test_from
 from ..data.train_test import TrainTest
-from ..diagnosis.advise import advise, slice_columns, with_slices
+from ..diagnosis.advise import advise, presented, slice_columns
 from ..diagnosis.decompose import decompose
 from ..diagnosis.job import Job, check
 from ..diagnosis.measure import measure
 from ..diagnosis.remedies import change_of
+from ..diagnosis.scorers import own_measures, read_scorers
 from ..diagnosis.simulation import draw_training_sets
 from ..models.changes import changed
 from ..models.messages import UNCHANGED
@@ -34,8 +35,10 @@ def diagnose(estimator: Any, arguments: Mapping[str, Any], options: Options) -> 
     model = CallersModel(estimator)
     data = _rows(model, arguments, options)
     slices = slice_columns(data.test.X, options.report.slice_names)
+    measures = own_measures(read_scorers(options.scoring.scorers), data)
     with _job(model, data, options) as job:
-        diagnosis = with_slices(advise(job, measure(job), options.advice), slices, data.blocks)
+        measurement = measure(job)
+        diagnosis = presented(advise(job, measurement, options.advice), measurement, slices, measures, data.blocks)
     diagnosis.rebuild_remedies_with(partial(_remedy_estimator, model.ask("build", UNCHANGED)))
     return diagnosis
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +11,7 @@ from ..compute.cache import fingerprint
 from ..data.input_files import InputFiles
 from ..data.pinned_table import PinnedTable
 from ..diagnosis.job import check
+from ..diagnosis.scorers import own_measures, read_scorers
 from ..errors import BadInput, listing
 from ..options import Options
 from ..results.pin import Pin
@@ -24,27 +24,30 @@ from .session import Session
 log = logging.getLogger(__name__)
 
 
+def input_files(session: Session, model: LoadedModel, data: Any, test_data: Any) -> InputFiles:
+    """Without data, the dataset that this model's run logged."""
+    if data is None:
+        data = logged_training_data(session.store, model.info.source_run_id)
+    return InputFiles(partial(read_table, session.store), data, test_data, session.options.table)
+
+
 def prepare(
     session: Session,
     models: Sequence[LoadedModel],
-    data: Any,
-    test_data: Any,
+    files: InputFiles,
     *,
     use_pin: bool = True,
     refuse: Callable[[list[Prepared]], object] | None = None,
 ) -> list[Prepared]:
     """`refuse` may raise on what is particular to the command."""
-    _check_together(models, session.options)
-    if data is None:
-        data = logged_training_data(session.store, models[0].info.source_run_id)
-    files = InputFiles(partial(read_table, session.store), data, test_data, session.options.table)
+    check_together(models, session.options)
     owners = {name: Pins(session.store, name) for name in map(_pin_name, models)} if use_pin else {}
     current = {name: pins.current() for name, pins in owners.items()}
 
     def on_pin(pin: Pin | None) -> list[Prepared]:
         tables = files.for_each([model.schema for model in models], pin)
         ready = [
-            _prepared(session, model, table, owners.get(_pin_name(model)))
+            prepared_on(session, model, table, owners.get(_pin_name(model)))
             for model, table in zip(models, tables, strict=True)
         ]
         if refuse:
@@ -56,17 +59,22 @@ def prepare(
         proposed = ready[0].table.pin
         stored = owners[name].claim(proposed)
         log.info("Pinned %s test rows to %r, as %s", f"{stored.info.n_rows:,}", name, stored.info.hash)
-        if stored.rows is proposed.rows:
-            ready = [replace(each, table=replace(each.table, pin=stored)) for each in ready]
-        else:  # another job pinned first
-            ready = on_pin(stored)
+        another_job_was_first = stored.rows is not proposed.rows
+        ready = on_pin(stored) if another_job_was_first else [each.under(stored) for each in ready]
 
-    files.forget()
-    pyarrow.default_memory_pool().release_unused()  # a file as text is several times its table
     return ready
 
 
-def _check_together(models: Sequence[LoadedModel], options: Options) -> None:
+def prepare_and_free(
+    session: Session, models: Sequence[LoadedModel], data: Any, test_data: Any, use_pin: bool = True
+) -> list[Prepared]:
+    """For a command that needs the files no further. A file as text is several times its table."""
+    ready = prepare(session, models, input_files(session, models[0], data, test_data), use_pin=use_pin)
+    pyarrow.default_memory_pool().release_unused()
+    return ready
+
+
+def check_together(models: Sequence[LoadedModel], options: Options) -> None:
     if isinstance(options.estimate.resampler, tuple):
         raise BadInput(
             "Row positions cannot name the training rows here, since those are cut from the data and put in an "
@@ -90,7 +98,8 @@ def _shared_pin(current: Mapping[str, Pin | None]) -> Pin | None:
     return next(iter(existing.values()), None)
 
 
-def _prepared(session: Session, loaded: LoadedModel, table: PinnedTable, pins: Pins | None) -> Prepared:
+def prepared_on(session: Session, loaded: LoadedModel, table: PinnedTable, pins: Pins | None) -> Prepared:
     options, data = session.options, table.train_test()
     check(loaded.model, data, options.estimate)
-    return Prepared(loaded, table, data, options, table.pinned_columns(options.report.slice_names), pins)
+    measures = own_measures(read_scorers(options.scoring.scorers), data)
+    return Prepared(loaded, table, data, options, table.pinned_columns(options.report.slice_names), measures, pins)

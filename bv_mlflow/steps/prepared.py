@@ -1,8 +1,9 @@
 """A loaded model with its rows, and the keys under which its results are found again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
+from typing import Self
 
 import joblib
 import pandas as pd
@@ -11,7 +12,9 @@ from .. import __version__
 from ..compute.cache import fingerprint
 from ..data.pinned_table import PinnedTable
 from ..data.train_test import TrainTest
+from ..diagnosis.scorers import OwnMeasure
 from ..options import AdviceOptions, Options
+from ..results.pin import Pin
 from ..tracking.pins import Pins
 from .loading import LoadedModel
 
@@ -26,15 +29,21 @@ class Prepared:
     data: TrainTest
     options: Options
     slices: dict[str, pd.Series]
+    measures: list[OwnMeasure]
     pins: Pins | None
+    is_on_present_pin: bool = True
 
     @property
     def label(self) -> str:
         return self.loaded.info.label
 
+    def under(self, pin: Pin) -> Self:
+        """The same rows, once their pin is stored."""
+        return replace(self, table=replace(self.table, pin=pin))
+
     def settings(self, advice: AdviceOptions) -> dict[str, str]:
         given = vars(self.options.estimate) | vars(advice) | dict(self.table.layout.roles)
-        given["slices"] = list(self.slices)
+        given |= {"slices": list(self.slices), "scoring": [measure.scorer.name for measure in self.measures]}
         shown = {name: ",".join(map(str, v)) if isinstance(v, list | tuple) else v for name, v in given.items()}
         return {name: str(value)[:LONGEST_SETTING] for name, value in shown.items() if value not in (None, "")}
 
@@ -56,14 +65,14 @@ class Prepared:
         return fingerprint(self._rows_key, self.loaded.identity, joblib.hash(self.options.estimate))
 
     def analysis_key(self, advice: AdviceOptions) -> str:
-        return fingerprint(self.measurement_key, advice, self.table.layout.roles, self.may_have_seen_test)
+        return fingerprint(self.measurement_key, advice, self.table.layout.roles, self.may_train_on_test)
 
     @property
-    def may_have_seen_test(self) -> bool:
-        return self.table.pin.info.may_have_trained(self.loaded.info.created_ms)
+    def may_train_on_test(self) -> bool:
+        return self.table.pin.info.origin != "test-data"
 
     @cached_property
     def _rows_key(self) -> str:
-        layout, pin = self.table.layout, self.table.pin.info
+        layout = self.table.layout
         columns = [column.name for column in layout.features], self.data.classify, layout.roles
-        return fingerprint(__version__, self.table.train_hash, pin.run_id or pin.hash, columns)
+        return fingerprint(__version__, self.table.train_hash, self.table.test_hash, columns)

@@ -13,13 +13,16 @@ def record(analysed: Analysed, run: Run) -> Analysis:
     analysis = analysed.analysis.model_copy(update={"run_id": run.id, "url": run.url})
     headline = pages.one_line(analysis)
     files = analysed.measurement.files() | analysis.files() | pages.files(analysis, "advice.md")
-    publish.to_run(run, analysis, files, headline)
+    publish.to_run(run, analysis, files, f"{pages.gate_line(analysis)} {headline}".strip())
 
     if prepared.pins and not analysis.model.what_if:
         if loaded.resolved.version and loaded.model.description.factory:
             factories.remember(run, loaded.resolved, loaded.model.description.factory)
-        prepared.pins.tag_model(analysis.pin)
-        publish.to_version(run, analysis, headline, prepared.options.logging.log_to_source_run)
+        if prepared.is_on_present_pin:
+            prepared.pins.tag_model(analysis.pin)
+        publish.to_version(
+            run, analysis, headline, pages.gate_line(analysis), prepared.options.logging.log_to_source_run
+        )
     Cache(prepared.measurement_key).clear()
     return analysis
 

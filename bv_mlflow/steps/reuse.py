@@ -1,6 +1,7 @@
 """Finding what earlier commands left of one model's work, in the store and in this machine's cache."""
 
 from collections.abc import Callable
+from functools import partial
 
 from ..compute.cache import Cache
 from ..diagnosis.floor import References
@@ -8,7 +9,10 @@ from ..options import AdviceOptions
 from ..results.analysis import Analysis
 from ..results.formats import ReadFile
 from ..results.measurement import Measurement
-from ..tracking.runs import ANALYSIS_KEY, FLOOR_KEY, MEASUREMENT_KEY, Run, Stored, find_stored
+from ..results.pin import PinInfo
+from ..tracking.runs import ANALYSIS_KEY, FLOOR_KEY, MEASUREMENT_KEY, Run, Stored, find_stored, stored_file
+from ..tracking.store import Store
+from ..tracking.versions import ResolvedModel
 from .prepared import Prepared
 
 
@@ -46,3 +50,11 @@ class EarlierWork:
     def _stored(self, tag: str, key: str, read: Callable[[ReadFile], Stored | None]) -> Stored | None:
         hints = [self._prepared.loaded.resolved.tags.get("bv.run_id")]
         return find_stored(self._near, tag, key, hints, read) if self._reuse else None
+
+
+def last_measurement(store: Store, model: ResolvedModel, pin: PinInfo) -> Measurement | None:
+    """That of a version's last analysis, on whichever training rows, if it was of this version and on this pin."""
+    file = partial(stored_file, store, model.tags.get("bv.run_id", ""))
+    analysis = Analysis.read(file) if "bv.run_id" in model.tags else None
+    is_this_one = analysis and analysis.pin.run_id == pin.run_id and analysis.model.version == model.version
+    return Measurement.read(file) if is_this_one else None

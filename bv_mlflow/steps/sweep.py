@@ -16,7 +16,7 @@ from ..tracking.versions import resolve
 from ..values import literals
 from .analyse import open_job
 from .loading import load
-from .prepare import prepare
+from .prepare import prepare_and_free
 from .prepared import Prepared
 from .session import Session
 
@@ -31,12 +31,12 @@ def sweep(
     name = full_name(name, loaded.model.description.parameter_names)
     if any(MASK in show(name, value) or secrets_in({name: value}) for value in values):
         raise BadInput(f"{name!r} holds a secret, and a sweep publishes its values. Sweep another hyperparameter.")
-    [prepared] = prepare(session, [loaded], data, test_data)
+    [prepared] = prepare_and_free(session, [loaded], data, test_data)
 
     with logging_run(session.store, f"sweep {prepared.label} {name}") as logged:
         cache = Cache(f"{prepared.measurement_key}-sweep")
         with open_job(session, prepared, cache) as job:
-            points = trace(job, name, values)
+            points = trace(job, name, values, prepared.measures)
         result = Sweep(model=prepared.label, parameter=name, points=points, test_set=prepared.table.pin.info.hash)
         result = _record(result, prepared, logged)
         cache.clear()
@@ -49,6 +49,7 @@ def _record(result: Sweep, prepared: Prepared, run: Run) -> Sweep:
     points = []
     for step, point in enumerate(result.points):
         metrics = point.decomposition.metrics | {"bv/validation_loss": point.validation_loss}
+        metrics |= {f"bv/score/{measure}": score.value for measure, score in point.scores.items()}
         run.log(as_metrics({f"bv_sweep/{key}": metrics[f"bv/{key}"] for key in CURVES}, step))
         with logging_run(run.store, f"{name}={point.value}", run) as child:
             hyperparameters = prepared.loaded.info.hyperparameters | {name: show(name, point.value)}

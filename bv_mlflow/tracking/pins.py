@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import time
+from contextlib import suppress
 
 import pandas as pd
 from mlflow.entities import Run, ViewType
@@ -16,6 +17,8 @@ from .versions import registered_model
 EXPERIMENT = "bv-mlflow test sets"
 DESCRIPTION = "Pinned test sets. Every analysis of a model depends on its run here: do not delete them."
 INFO, ROWS, CONTROLS = "pin.json", "test_set.parquet", "witnesses.parquet"
+PROPOSED = 0
+"""The generation of a pin that does not hold."""
 STORING_SECONDS = 60
 """A pin that has been in the making for longer is taken to be abandoned."""
 
@@ -55,8 +58,25 @@ class Pins:
             (int(run.data.tags["bv.generation"]) for run in self._runs() if "bv.ticket" in run.data.tags), default=0
         )
 
+    def propose(self, pin: Pin) -> Pin:
+        """Stores a pin that can be read by its hash, and that holds only once it is adopted."""
+        with suppress(BadInput):
+            stored = self.by_hash(pin.info.hash)
+            if stored.info.roles == pin.info.roles and list(stored.rows) == list(pin.rows):
+                return stored
+        return self._stored(pin, PROPOSED)
+
+    def adopt(self, pin: PinInfo) -> None:
+        self._client.set_tag(pin.run_id, "bv.generation", str(self.generation() + 1))
+        self.tag_model(pin)
+
     def claim(self, pin: Pin, generation: int = 1) -> Pin:
         """Store a pin. Gives the one that holds, which is another job's if that came first."""
+        stored, winner = self._stored(pin, generation), self._winner()
+        assert winner is not None
+        return stored if winner.info.run_id == stored.info.run_id else self._read(winner)
+
+    def _stored(self, pin: Pin, generation: int) -> Pin:
         files = {ROWS: pin.rows.to_parquet(index=False), CONTROLS: pin.controls.to_parquet(index=False)}
         tags = {
             "bv.pin_key": self._key,
@@ -76,9 +96,7 @@ class Pins:
             status = "FINISHED"
         finally:
             self._client.set_terminated(run.run_id, status)
-        winner = self._winner()
-        assert winner is not None
-        return Pin(info, pin.rows, pin.controls) if winner.info.run_id == run.run_id else self._read(winner)
+        return Pin(info, pin.rows, pin.controls)
 
     def tag_model(self, pin: PinInfo) -> None:
         if self._is_registered and self._tags.get("bv.test_set") != pin.hash:
@@ -97,7 +115,7 @@ class Pins:
         while any(map(is_storing, runs := self._runs())):
             time.sleep(0.3)
         return min(
-            (run for run in runs if "bv.ticket" in run.data.tags),
+            (run for run in runs if "bv.ticket" in run.data.tags and int(run.data.tags["bv.generation"]) != PROPOSED),
             key=lambda run: (-int(run.data.tags["bv.generation"]), int(run.data.tags["bv.ticket"]), run.info.run_id),
             default=None,
         )

@@ -8,7 +8,7 @@ from mlflow.exceptions import MlflowException
 
 from ..errors import CouldNotFinish
 from ..results.analysis import Analysis
-from .runs import ANALYSIS_KEY, FLOOR_KEY, FOLDER, MEASUREMENT_KEY, Run, as_metrics
+from .runs import ANALYSIS_KEY, FLOOR_KEY, FOLDER, GATE_PARAGRAPH, MEASUREMENT_KEY, Run, as_metrics
 from .store import Store, upsert
 from .versions import aliases
 
@@ -56,17 +56,20 @@ def to_run(run: Run, analysis: Analysis, files: dict[str, bytes], headline: str)
     run.log(tags=tags)
 
 
-def to_version(run: Run, analysis: Analysis, headline: str, to_source_run: bool) -> None:
+def to_version(run: Run, analysis: Analysis, headline: str, gate_headline: str, to_source_run: bool) -> None:
     client, model = run.store.client, analysis.model
     if to_source_run and model.source_run_id:
         client.log_batch(model.source_run_id, as_metrics(analysis.metrics), synchronous=True)
     if not model.version:
         return
     version = client.get_model_version(model.name, model.version)
-    if "bv.gate" in version.tags and version.tags.get("bv.test_set") != analysis.pin.hash:
-        client.delete_model_version_tag(model.name, model.version, "bv.gate")  # it was decided on another test set
-    client.update_model_version(model.name, model.version, run.described(version.description, headline))
-    tags = {"bv.run_id": run.id} | ({"bv.gate_run_id": run.id} if analysis.gate else {}) | _tags(analysis)
+    description = run.described(version.description, headline)
+    tags = {"bv.run_id": run.id}
+    if analysis.gate:  # a paragraph and tags of its own, which no later analysis replaces
+        description = run.described(description, gate_headline, GATE_PARAGRAPH)
+        tags |= {"bv.gate_run_id": run.id, "bv.gate_test_set": analysis.pin.hash}
+    client.update_model_version(model.name, model.version, description)
+    tags |= _tags(analysis)
     for name, value in tags.items():
         if version.tags.get(name) != value or name == "bv.gate":
             upsert(client.set_model_version_tag, model.name, model.version, name, value)
@@ -85,7 +88,7 @@ def require_unmoved(store: Store, name: str, seen: dict[str, str | None]) -> Non
 
 def _tags(analysis: Analysis) -> dict[str, str]:
     tags = {"bv.test_set": analysis.pin.hash, "bv.verdict": str(analysis.verdict)}
-    return tags | ({"bv.gate": "passed" if analysis.passed else "rejected"} if analysis.gate else {})
+    return tags | ({"bv.gate": analysis.gate.outcome} if analysis.gate else {})
 
 
 def _if_logged(store: Store, model_id: str | None) -> str | None:

@@ -25,7 +25,7 @@ EXPERIMENT = "bias-variance"
 FOLDER = "bias_variance"
 ANALYSIS_KEY, MEASUREMENT_KEY, FLOOR_KEY = "bv.key", "bv.measurement_key", "bv.floor_key"
 Stored = TypeVar("Stored")
-OUR_PARAGRAPH = "**bv-mlflow:**"
+OUR_PARAGRAPH, GATE_PARAGRAPH = "**bv-mlflow:**", "**bv-mlflow gate:**"
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,13 @@ class Run:
     def url(self) -> str:
         return f"{self.store.ui}/{self.link}"
 
-    def described(self, description: str | None, markdown: str) -> str:
-        """A user's own description, with our one paragraph added or replaced."""
-        kept = "\n".join(line for line in (description or "").split("\n") if not line.startswith(OUR_PARAGRAPH))
-        return f"{kept.rstrip()}\n\n{OUR_PARAGRAPH} {markdown} [Open the report]({self.link})".lstrip("\n")
+    def described(self, description: str | None, markdown: str, marker: str = OUR_PARAGRAPH) -> str:
+        """A description with our paragraph of that marker added or replaced. Every word of the user's is kept."""
+        ours = f"{marker} {markdown} [Open the report]({self.link})"
+        earlier = re.compile(rf"{re.escape(marker)} .*? \[Open the report\]\([^)]*\)")
+        if earlier.search(description or ""):
+            return earlier.sub(lambda _: ours, description or "", count=1)
+        return f"{(description or '').rstrip()}\n\n{ours}".lstrip("\n")
 
     def describe(self, markdown: str) -> None:
         before = self.store.client.get_run(self.id).data.tags.get("mlflow.note.content")
@@ -128,10 +131,10 @@ def find_stored(
             experiments.add(store.client.get_run(run_id).info.experiment_id)
     for found in store.client.search_runs(sorted(experiments), f"tags.`{tag}` = '{key}'", max_results=3):
         with contextlib.suppress(ValueError, KeyError, TypeError, EOFError, BadZipFile):  # damaged files are a miss
-            if stored := read(partial(_stored_file, store, found.info.run_id)):
+            if stored := read(partial(stored_file, store, found.info.run_id)):
                 return stored
     return None
 
 
-def _stored_file(store: Store, run_id: str, name: str) -> bytes | None:
+def stored_file(store: Store, run_id: str, name: str) -> bytes | None:
     return store.artifact(run_id, f"{FOLDER}/{name}")

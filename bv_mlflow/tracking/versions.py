@@ -24,6 +24,9 @@ class ResolvedModel:
     created_ms: int | None = None
     tags: dict[str, str] = field(default_factory=dict)
 
+    def is_same(self, other: "ResolvedModel") -> bool:
+        return (self.name, self.version, self.location) == (other.name, other.version, other.location)
+
 
 def resolve(store: Store, uri: str) -> ResolvedModel:
     if not isinstance(uri, str):

@@ -10,6 +10,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import click
 import mlflow
 import pytest
 import yaml
@@ -63,6 +64,8 @@ def test_every_parameter_of_mlproject_is_one_of_its_command():
         cli.commands.commands[command].make_context(command, arguments(command, pairs)[1:])
     given = ["--model_uri", "m", "--target", "", "--pending", "true", "--reuse", "false", "--group_column", "-x"]
     assert arguments("gate", given) == ["gate", "m", "--pending", "--no-reuse", "--group-column=-x"]
+    with pytest.raises(click.UsageError, match="true or false"):
+        arguments("gate", ["--pending", "ture"])
 
 
 def test_every_option_is_in_the_reference():

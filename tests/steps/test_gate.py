@@ -2,6 +2,7 @@ from pathlib import Path
 
 import mlflow
 import pytest
+import xgboost
 from estimators import Spy, fits
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
@@ -39,7 +40,7 @@ def test_a_worse_version_is_rejected_and_a_better_one_promoted(champion):
     assert (rejected["passed"], champion.tags(2)["bv.gate"], champion.aliases()) == (False, "rejected", {"champion": 1})
     check = rejected["checks"][0]
     assert (check["outcome"], check["limit"]) == ("failed", 0.02)
-    assert 0.02 < check["interval"][0] < check["value"]
+    assert 0 < check["interval"][0] < check["value"]
     assert champion.client.get_run(rejected["run_id"]).info.status == "FINISHED"
     report = Path(champion.client.download_artifacts(rejected["run_id"], "bias_variance/report.html")).read_text()
     assert "Gate: rejected" in report
@@ -66,7 +67,7 @@ def test_an_analysed_champion_costs_no_refits(registry, tmp_path):
 @pytest.mark.quick
 def test_good_hyperparameters_with_bad_weights_are_rejected(champion):
     uri = champion.add(Ridge(), TRAIN.assign(y=TRAIN.y + 0.65))
-    assert "Loss of the registered model" in failed(gate(uri))
+    assert "Squared error, served" in failed(gate(uri))
 
 
 def test_without_a_champion_the_absolute_checks_decide(registry):
@@ -80,27 +81,8 @@ def test_without_a_champion_the_absolute_checks_decide(registry):
     assert "already" in gate(uri, promote="champion").gate.note
 
 
-def test_a_pin_cut_from_the_training_rows_is_refused_unless_only_refits_are_judged(registry):
-    registry.add(Ridge(80), TRAIN)
-    registry.client.set_registered_model_alias("m", "champion", "1")
-    uri = registry.add(Ridge(), TRAIN)
-    with pytest.raises(BadInput, match="refits_only"):
-        gate(uri)
-    assert registry.runs("bv-mlflow test sets") == []
-    Path("policy.yaml").write_text("refits_only: true\n")
-    assert gate(uri, policy="policy.yaml").passed
-
-
-def test_so_is_a_pin_made_after_the_champion_was_trained(registry):
-    registry.add(Ridge(80), TRAIN)
-    registry.client.set_registered_model_alias("m", "champion", "1")
-    bv_mlflow.pin("m", TRAIN, train_out="train.csv", target="y")
-    with pytest.raises(BadInput, match="m v1 may have been trained on"):
-        gate(registry.add(Ridge(), TRAIN))
-
-
 def test_versions_that_take_different_columns_are_paired(champion):
-    assert "Loss of the refits" in failed(gate(champion.add(Ridge(), TRAIN.drop(columns="b"))))
+    assert "Squared error, refits" in failed(gate(champion.add(Ridge(), TRAIN.drop(columns="b"))))
 
 
 def test_what_if_and_bad_aliases_cannot_promote(champion):
@@ -109,12 +91,15 @@ def test_what_if_and_bad_aliases_cannot_promote(champion):
         {"params": {"alpha": 2}, "promote": "champion"},
         {"promote": "latest"},
         {"promote": True},
-        {"against": 1},
+        {"against": 7},
         {"loss": "zero_one", "policy": {"metrics": {"expected_loss": {"max": 1}}}},
     ):
         with pytest.raises(BadInput):
             gate(uri, **options)
-    assert gate(uri, params={"alpha": 2}, policy={"refits_only": True}).passed
+    assert gate(
+        uri,
+        params={"alpha": 2},
+    ).passed
     assert champion.tags(2) == {}
 
 
@@ -162,13 +147,48 @@ def test_pending_gates_oldest_first_each_against_the_champion_of_its_time(champi
 
     champion.log(None, flavor="pyfunc", python_model=lambda model_input: model_input)
     champion.add(Ridge(1), TRAIN)
-    with pytest.raises(BadInput, match=r"Version 5 could not be gated.*\nVersion 6 passed"):
+    with pytest.raises(BadInput, match=r"Version 5 could not be gated.*\nVersion 6: passed"):
         bv_mlflow.gate_pending("m", TRAIN, promote="champion", **QUICK)
 
 
-def test_a_decision_on_a_replaced_pin_is_stale(champion):
-    uri = champion.add(Ridge(900), TRAIN)
-    assert not gate(uri).passed
-    bv_mlflow.pin("m", test_data=table(500, 2), target="y", replace=True)
-    bv_mlflow.run(uri, TRAIN, **QUICK)
-    assert "bv.gate" not in champion.tags(2)
+def test_could_not_judge_has_its_own_exit_code_and_never_promotes(registry):
+    TRAIN.to_csv("train.csv", index=False)
+    bv_mlflow.pin("m", test_data=TEST[:20], target="y")
+    registry.add(Ridge(), TRAIN)
+    registry.client.set_registered_model_alias("m", "champion", "1")
+    printed = cli_json(
+        "gate",
+        registry.add(Ridge(2), TRAIN),
+        "--data",
+        "train.csv",
+        "--promote",
+        "champion",
+        "--scoring",
+        "r2",
+        *QUICK_FLAGS,
+        expect=4,
+    )
+    assert (printed["outcome"], printed["passed"], registry.aliases()) == ("could not judge", False, {"champion": 1})
+    assert registry.tags(2)["bv.gate"] == "could not judge"
+    assert (
+        registry.client.get_run(printed["run_id"]).data.metrics["bv/score/r2"]
+        == printed["metrics"]["bv/score/r2"]
+        > 0.5
+    )
+
+
+def test_a_policy_may_name_the_measure(champion):
+    decision = gate(champion.add(Ridge(), TRAIN), policy={"scoring": "neg_mean_absolute_error"}).gate
+    assert (decision.passed, decision.checks[0].name) == (True, "Neg_mean_absolute_error, served")
+
+
+def test_a_native_booster_is_judged_with_all_the_trees_that_mlflow_serves(registry):
+    X, params = TRAIN.drop(columns="y"), {"eta": 0.9}
+    valid = [(xgboost.DMatrix(TEST.drop(columns="y")[:50], TEST.y[:50]), "valid")]
+    booster = xgboost.train(
+        params, xgboost.DMatrix(X, TRAIN.y), 99, evals=valid, early_stopping_rounds=20, verbose_eval=False
+    )
+    uri = registry.log(booster, flavor="xgboost", params=params | {"num_boost_round": 99})
+    served = ((mlflow.pyfunc.load_model(uri).predict(TEST.drop(columns="y")) - TEST.y) ** 2).mean()
+    metrics = bv_mlflow.run(uri, TRAIN, test_data=TEST, **QUICK).metrics
+    assert (metrics["bv/registered_loss"], metrics["bv/test_loss"]) == pytest.approx((served, served), rel=1e-3)

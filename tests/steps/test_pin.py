@@ -111,8 +111,10 @@ def test_a_version_may_take_a_column_that_the_first_did_not(registry):
     later = bv_mlflow.run(registry.add(Ridge(), data), data, **QUICK)
     assert later.pin == first.pin
     assert later.metrics["bv/expected_loss"] < first.metrics["bv/expected_loss"] / 3
+    uri = registry.add(Ridge(), data.assign(e=data.a**2))
+    assert n_train(uri, data.assign(e=data.a**2)) == 210
     with pytest.raises(BadInput, match="no column 'e' in the pinned test set"):
-        bv_mlflow.run(registry.add(Ridge(), data.assign(e=1)), data.assign(e=1))
+        bv_mlflow.run(uri, table(300, 1).assign(e=1))
 
 
 def test_grown_data_never_trains_on_a_pinned_group(registry):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..knobs import Knob
-from ..messages import Column, Logged
+from ..messages import Column, Logged, Objective
 from ..parts import is_a, package_of
 
 ColumnFacts = Iterator[tuple[str, dict[str, Any]]]
@@ -56,6 +56,14 @@ class Adapter:
 
     def is_worth_bagging(self, part: Any) -> bool:
         return False
+
+    def objective(self, part: Any) -> Objective | None:
+        """None for a part that is trained for no loss of its own, or for one that is not known here."""
+        return None
+
+    def recorded_size(self, fitted: Any) -> float | None:
+        """Any number in a fitted part that is proportional to the rows that it was fitted on."""
+        return None
 
     def feature_names(self, fitted: Any, signature: Sequence[Column]) -> list[str]:
         return [str(name) for name in getattr(fitted, "feature_names_in_", ())]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from ...errors import BadInput
 from ..knobs import Knob, larger_leaves, plus, times
-from ..messages import Column, Logged
+from ..messages import Column, Logged, Objective
 from .base import Adapter, ColumnFacts, categorical, levels, stopped_early
 
 ALIASES = {
@@ -21,6 +22,14 @@ ALIASES = {
 NOT_REFITTED = ("num_iterations", "num_threads", "num_class", "metric", "verbosity", "early_stopping", "categorical_f")
 EARLY_STOPPING_NAMES = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 CLASSIFYING = ("binary", "multiclass", "multiclassova")
+OBJECTIVE_ALIASES = ("objective", "objective_type", "app", "application", "loss")
+OBJECTIVES = {
+    **dict.fromkeys(("regression", "regression_l2", "l2", "mse", "mean_squared_error", "rmse"), Objective()),
+    **dict.fromkeys(("regression_l1", "l1", "mae", "mean_absolute_error"), Objective("absolute")),
+    "poisson": Objective("poisson"),
+    "gamma": Objective("gamma"),
+}
+DEFAULT_QUANTILE, DEFAULT_POWER = 0.9, 1.5
 MODELS = ("LGBMModel",)
 KNOBS = (
     Knob(MODELS, "learning_rate", times(0.3), times(3, 10, most=0.5)),
@@ -67,6 +76,21 @@ class LightGBM(Adapter):
         stoppers = {name: None for name in EARLY_STOPPING_NAMES if part.get_params().get(name)}
         return {**stoppers, "n_estimators": rounds}, stopped_early(rounds)
 
+    def objective(self, part: Any) -> Objective | None:
+        params = part.get_params()
+        name = next((params[alias] for alias in OBJECTIVE_ALIASES if params.get(alias)), "regression")
+        if name == "quantile":
+            return Objective.quantile(params.get("alpha", DEFAULT_QUANTILE))
+        if name == "tweedie":
+            return Objective.tweedie(params.get("tweedie_variance_power", DEFAULT_POWER))
+        return OBJECTIVES.get(name) if isinstance(name, str) else None
+
+    def recorded_size(self, fitted: Any) -> float | None:
+        if not hasattr(fitted, "booster_"):
+            return None
+        counts = re.search(r"^leaf_count=(.*)", fitted.booster_.model_to_string(num_iteration=1), re.MULTILINE)
+        return sum(map(int, counts[1].split())) if counts else None
+
     def feature_names(self, fitted: Any, signature: Sequence[Column]) -> list[str]:
         names = fitted.booster_.feature_name()
         if names == [f"Column_{position}" for position in range(len(names))]:  # it was fitted on an array
@@ -99,7 +123,10 @@ class _Native:
     """A Booster, with the attributes of a fitted wrapper."""
 
     def __init__(self, booster: Any) -> None:
-        self.booster_, self.predict, self.n_features_in_ = booster, booster.predict, booster.num_feature()
+        self.booster_, self.n_features_in_ = booster, booster.num_feature()
+
+    def predict(self, X: Any) -> Any:
+        return self.booster_.predict(X)
 
 
 class _NativeClassifier(_Native):
@@ -107,6 +134,9 @@ class _NativeClassifier(_Native):
     def classes_(self) -> Any:
         return np.arange(max(self.booster_.num_model_per_iteration(), 2))
 
+    def predict(self, X: Any) -> Any:
+        return self.predict_proba(X).argmax(axis=1)
+
     def predict_proba(self, X: Any) -> Any:
-        scores = self.predict(X)
+        scores = self.booster_.predict(X)
         return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])

@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 
 from ..knobs import Knob, Step, larger_leaves, plus, times, to
+from ..messages import Objective
 from ..parts import fitted_parts, takes_documents
 from .base import Adapter, ColumnFacts, categorical, levels
 
+OBJECTIVES = {
+    "squared_error": Objective(),
+    "absolute_error": Objective("absolute"),
+    "poisson": Objective("poisson"),
+    "gamma": Objective("gamma"),
+}
 EARLY_STOPPING_FROM_ROWS = 10_000
 HIST, BOOSTING = ("BaseHistGradientBoosting",), ("BaseGradientBoosting",)
 TREES = ("BaseDecisionTree",)
@@ -89,6 +96,32 @@ class ScikitLearn(Adapter):
 
     def is_worth_bagging(self, part: Any) -> bool:
         return self.is_a(part, *WORTH_BAGGING)
+
+    def objective(self, part: Any) -> Objective | None:
+        if self.is_a(part, "QuantileRegressor"):
+            return Objective.quantile(part.quantile)
+        if self.is_a(part, "TweedieRegressor"):
+            return Objective.tweedie(part.power)
+        if self.is_a(part, "PoissonRegressor", "GammaRegressor"):
+            return Objective("poisson" if self.is_a(part, "PoissonRegressor") else "gamma")
+        loss = getattr(part, "loss", None) or getattr(part, "criterion", None)
+        if loss == "quantile":
+            return Objective.quantile(part.quantile if self.is_a(part, *HIST) else part.alpha)
+        return OBJECTIVES.get(loss) if isinstance(loss, str) else None
+
+    def recorded_size(self, fitted: Any) -> float | None:
+        learnt = vars(fitted)
+        if "tree_" in learnt:
+            return fitted.tree_.weighted_n_node_samples[0]
+        if self.is_a(fitted, *HIST):
+            return fitted._predictors[0][0].nodes["count"][0]
+        if self.is_a(fitted, *BOOSTING):
+            return self.recorded_size(fitted.estimators_[0, 0])
+        if "shape_fit_" in learnt:
+            return fitted.shape_fit_[0]
+        if "class_count_" in learnt:
+            return fitted.class_count_.sum()
+        return np.max(learnt.get("n_samples_fit_", learnt.get("n_samples_seen_", 0)))
 
     def column_facts(self, fitted: Any, names: list[str]) -> ColumnFacts:
         learnt = vars(fitted)

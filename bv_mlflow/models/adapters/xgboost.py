@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from ...errors import BadInput
 from ..knobs import Knob, plus, times
-from ..messages import Logged
+from ..messages import Logged, Objective
 from .base import Adapter, ColumnFacts, categorical, stopped_early
 from .xgboost_trees import conflicts_with_trees
 
@@ -21,6 +22,13 @@ NOT_IN_THE_WRAPPER = {
     "normalize_type", "updater", "feature_selector", "top_k",
 }  # fmt: skip
 SUPPLY = "Log them with mlflow.xgboost.autolog() or mlflow.log_model_params(), or give them all with --params."
+OBJECTIVES = {
+    "reg:squarederror": Objective(),
+    "reg:absoluteerror": Objective("absolute"),
+    "count:poisson": Objective("poisson"),
+    "reg:gamma": Objective("gamma"),
+}
+DEFAULT_POWER = 1.5
 MODELS = ("XGBModel",)
 KNOBS = (
     Knob(MODELS, "learning_rate", times(0.3, unset=0.3), times(3, 10, most=0.5)),
@@ -44,6 +52,8 @@ class XGBoost(Adapter):
             raise BadInput(f"The objective {objective!r} is neither regression nor classification. Give another model.")
         wrapper = xgboost.XGBClassifier() if objective.startswith(("binary:", "multi:")) else xgboost.XGBRegressor()
         wrapper.load_model(loaded.save_raw())
+        # MLflow serves all of a Booster's trees, where a wrapper would stop at the best.
+        wrapper.get_booster().set_attr(served_past_best=loaded.attr("best_iteration"), best_iteration=None)
         return wrapper
 
     def recover(self, fitted: Any, logged: Logged) -> tuple[Any, list[str]]:
@@ -62,7 +72,8 @@ class XGBoost(Adapter):
         conflicts = list(conflicts_with_trees(learner, named))
         if conflicts and overrides:  # they may be what was not logged
             conflicts = list(conflicts_with_trees(learner, {**overrides, **named}))
-        if not is_forest and stopped is None and (named.get("n_estimators") or rounds) != rounds:
+        is_whole = stopped is None and booster.attr("served_past_best") is None
+        if not is_forest and is_whole and (named.get("n_estimators") or rounds) != rounds:
             conflicts.append(f"n_estimators is {named['n_estimators']}, but there are {rounds} rounds")
         if conflicts:
             raise BadInput(f"The logged params do not describe the stored XGBoost trees: {conflicts[0]}. {SUPPLY}")
@@ -84,6 +95,22 @@ class XGBoost(Adapter):
         if part.callbacks:
             settings["callbacks"] = [call for call in part.callbacks if not self.is_a(call, "EarlyStopping")]
         return settings, stopped_early(settings["n_estimators"])
+
+    def objective(self, part: Any) -> Objective | None:
+        params = part.get_params()
+        if (name := params.get("objective")) == "reg:quantileerror":
+            return Objective.quantile(params["quantile_alpha"])
+        if name == "reg:tweedie":
+            return Objective.tweedie(params.get("tweedie_variance_power") or DEFAULT_POWER)
+        return OBJECTIVES.get(name) if isinstance(name, str) else None
+
+    def recorded_size(self, fitted: Any) -> float | None:
+        """The sum of the hessians at the first tree's root."""
+        if "_Booster" not in vars(fitted):
+            return None
+        with suppress(ValueError, KeyError, IndexError):  # a linear booster, or trees with several outputs
+            return json.loads(fitted.get_booster()[:1].get_dump(with_stats=True, dump_format="json")[0])["cover"]
+        return None
 
     def column_facts(self, fitted: Any, names: list[str]) -> ColumnFacts:
         if "_Booster" not in vars(fitted):

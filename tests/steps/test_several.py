@@ -7,6 +7,7 @@ from pathlib import Path
 import mlflow
 import pytest
 from mlflow.models import MetricThreshold
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -105,3 +106,17 @@ def test_evaluations_that_do_not_ask_for_it_load_nothing_of_it(registry):
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == "[] ['bv_mlflow', 'bv_mlflow.evaluator']", done.stderr
+
+
+def test_a_comparison_and_a_sweep_go_by_a_teams_own_measure(registry):
+    train, test = (rows.assign(y=rows.y + 20 * (rows.index % 5 == 0)) for rows in (TRAIN, TEST))
+    uris = [
+        registry.add(HistGradientBoostingRegressor(loss, max_depth=2), train)
+        for loss in ("squared_error", "absolute_error")
+    ]
+    options = {"test_data": test, "scoring": "neg_median_absolute_error", "n_resamples": 2}
+    assert bv_mlflow.compare(uris, train, **options, remedy_fits=0).why.startswith("v2 has the best neg_median")
+    assert (
+        bv_mlflow.sweep(uris[0], train, param="loss=squared_error,absolute_error", **options).best.value
+        == "absolute_error"
+    )

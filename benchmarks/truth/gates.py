@@ -1,21 +1,23 @@
-"""How often the default gate rejects, and how often `mismatch` is a false alarm, over simulated pairs of models.
+"""How often the default gate holds back an equally good candidate, and stops one that is 10% worse.
 
-Each pair has its own 1,000 training and 2,000 test rows. The two registered models have different seeds.
+Each trial draws its own 2,400 training and 2,000 test rows. The equal candidate is the champion with another seed. The
+worse one has fewer rounds, or larger leaves: as many as make its squared error, or its 1 − AUC, 10% higher.
 """
 
 import argparse
 import warnings
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scenarios import friedman, ring
-from scipy.optimize import brentq
+from lightgbm import LGBMClassifier, LGBMRegressor
+from scenarios import friedman
+from scipy.special import expit
 from sklearn.base import clone, is_classifier
-from sklearn.linear_model import Ridge
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
+from sklearn.metrics import roc_auc_score
+from sklearn.tree import DecisionTreeRegressor
+from worlds import Simulated, normal
+from xgboost import XGBClassifier, XGBRegressor
 
 from bv_mlflow import Policy
 from bv_mlflow.compute.model import CallersModel
@@ -24,84 +26,80 @@ from bv_mlflow.data.sample import Sample
 from bv_mlflow.data.train_test import TrainTest
 from bv_mlflow.diagnosis.advise import advise
 from bv_mlflow.diagnosis.job import Job
-from bv_mlflow.diagnosis.measure import measure
+from bv_mlflow.diagnosis.measure import measure, with_registered_weights
+from bv_mlflow.gating.contender import Contender
 from bv_mlflow.gating.rules import judge
-from bv_mlflow.models.predictions import predict
 from bv_mlflow.options import AdviceOptions, ComputeOptions, EstimateOptions
 
-ROWS, TEST_ROWS = 1000, 2000
+ROWS, TEST_ROWS = 2400, 2000
+SETTINGS = {"n_estimators": 40, "learning_rate": 0.2, "subsample": 0.8, "colsample_bytree": 0.8, "n_jobs": 1}
+LIGHTGBM = SETTINGS | {"num_leaves": 6, "subsample_freq": 1, "max_bin": 63, "verbose": -1}
+XGBOOST = SETTINGS | {"max_depth": 3, "max_bin": 63}
+
+
+def events(shift):
+    return Simulated(normal(6), lambda X: expit(X @ [1, 0.8, 0.6, 0.5, 0.4, 0.3] + 0.7 * X[:, 0] * X[:, 1] + shift))
+
+
+def tasks():
+    """For each, the world and the learners that take turns."""
+    classifiers = [LGBMClassifier(**LIGHTGBM), XGBClassifier(**XGBOOST)]
+    return {
+        "regression": (friedman, [LGBMRegressor(**LIGHTGBM), XGBRegressor(**XGBOOST)]),
+        "balanced classes": (events(0), classifiers),
+        "10% positives": (events(-3.3), classifiers),
+        "2% positives": (events(-6.1), classifiers),
+        "single trees": (friedman, [DecisionTreeRegressor(min_samples_leaf=8, max_features=0.8)]),
+    }
 
 
 def fitted(model, X, y, rng):
-    seeds = {"random_state": int(rng.integers(2**31))} if "random_state" in model.get_params() else {}
-    return clone(model).set_params(**seeds).fit(X, y)
+    return clone(model).set_params(random_state=int(rng.integers(2**31))).fit(X, y)
 
 
-def true_loss(model, world, sets=40):
+def true_loss(model, world, sets=12):
     rng, losses = np.random.default_rng(10**6), []
     for _ in range(sets):
-        model, (X, y) = fitted(model, *world.train(ROWS, rng), rng), world.train(4000, rng)
-        losses.append(np.mean(((model.predict_proba(X)[:, 1] if is_classifier(model) else model.predict(X)) - y) ** 2))
+        fit, (X, y) = fitted(model, *world.train(ROWS, rng), rng), world.train(20_000, rng)
+        if is_classifier(model):
+            losses.append(1 - roc_auc_score(y, fit.predict_proba(X)[:, 1]))
+        else:
+            losses.append(np.mean((fit.predict(X) - y) ** 2))
     return np.mean(losses)
 
 
-def ridge_with_loss(ratio, of):
-    target = ratio * true_loss(of, friedman)
-    return Ridge(brentq(lambda alpha: true_loss(Ridge(alpha), friedman) - target, 1e-3, 1e4, rtol=1e-3))
+def worsened(model, world):
+    """By bisection. Also gives the true change."""
+    name, good, bad = ("n_estimators", 40, 1) if "n_estimators" in model.get_params() else ("min_samples_leaf", 8, 80)
+    base, changes = true_loss(model, world), {}
+    while abs(good - bad) > 1:
+        middle = (good + bad) // 2
+        changes[middle] = true_loss(clone(model).set_params(**{name: middle}), world) / base - 1
+        good, bad = (middle, bad) if changes[middle] < 0.1 else (good, middle)
+    value = min(changes, key=lambda value: abs(changes[value] - 0.1))
+    return clone(model).set_params(**{name: value}), changes[value]
 
 
-def worsened(model, name, values, world):
-    """The model, a copy with the value that makes it nearest to 10% worse, and the world."""
-    target, copies = 1.1 * true_loss(model, world), (clone(model).set_params(**{name: value}) for value in values)
-    return model, min(copies, key=lambda copy: abs(true_loss(copy, world) - target)), world
-
-
-def pairs():
-    tree, leafy, random = DecisionTreeRegressor(), DecisionTreeRegressor(min_samples_leaf=6), ExtraTreeRegressor()
-    classifier = DecisionTreeClassifier(max_features=2)
-    return {
-        "equal: ridge": (Ridge(1), Ridge(2), friedman),
-        "equal: full tree": (tree, tree, friedman),
-        "equal: random tree": (random, random, friedman),
-        "equal: tree classifier": (classifier, classifier, ring),
-        "equal, unlike: tree to ridge": (leafy, ridge_with_loss(1, leafy), friedman),
-        "worse: ridge alpha": (Ridge(1), ridge_with_loss(1.1, Ridge(1)), friedman),
-        "worse: neighbours": worsened(KNeighborsRegressor(10), "n_neighbors", (24, 25, 26), friedman),
-        "worse: tree leaves": worsened(leafy, "min_samples_leaf", range(22, 32), friedman),
-        "worse, unlike: neighbours to ridge": (
-            KNeighborsRegressor(10),
-            ridge_with_loss(1.1, KNeighborsRegressor(10)),
-            friedman,
-        ),
-        "worse: neighbours classifier": worsened(KNeighborsClassifier(12), "n_neighbors", (33, 35), ring),
-    }
-
-
-def trial(champion, candidate, world, seed):
+def contenders(models, world, seed):
     warnings.simplefilter("ignore")
     rng = np.random.default_rng(seed)
-    train, test = (Sample(*world.train(rows, rng)) for rows in (ROWS, TEST_ROWS))
-    problem = TrainTest(train, test, is_classifier(champion))
-    # Neither the floor nor the remedies enter the default policy.
-    options = EstimateOptions(seed=seed)
+    data = TrainTest(*(Sample(*world.train(rows, rng)) for rows in (ROWS, TEST_ROWS)), is_classifier(models[0]))
 
-    def diagnosis(estimator):
-        model = CallersModel(estimator)
-        served = predict(fitted(estimator, train.X, train.y, rng), test.X, None, problem.classes)
-        with (
-            Resources(ComputeOptions(workers=1)) as resources,
-            resources.pool(model, problem.for_model, None, None) as pool,
-        ):
-            job = Job(model, problem, options, pool)
-            measured = measure(job)
-            measured = measured.model_copy(update={"predictions": replace(measured.predictions, registered=served)})
-            return advise(job, measured, AdviceOptions(remedy_fits=0, noise_variance=0))
+    def contender(estimator):
+        model = CallersModel(fitted(estimator, data.train.X, data.train.y, rng))
+        with Resources(ComputeOptions(workers=1)) as shared, shared.pool(model, data.for_model, None, None) as pool:
+            job = Job(model, data, EstimateOptions(seed=seed), pool)
+            measurement = with_registered_weights(job, measure(job))
+            # Neither the floor nor the remedies enter the default policy.
+            diagnosis = advise(job, measurement, AdviceOptions(remedy_fits=0, noise_variance=0))
+        return Contender.of("", model.description.objective, measurement, diagnosis)
 
-    new, old = diagnosis(candidate), diagnosis(champion)
-    return {
-        "rejected": any(check.outcome != "passed" for check in judge(new, old, Policy())),
-        "mismatch": new.verdict == "mismatch",
-    }
+    return data, *map(contender, models)
+
+
+def trial(learner, worse, world, seed):
+    data, champion, *candidates = contenders([learner, learner, worse], world, seed)
+    return [any(c.outcome != "passed" for c in judge(each, [champion], data, Policy())) for each in candidates]
 
 
 if __name__ == "__main__":
@@ -109,13 +107,11 @@ if __name__ == "__main__":
     parser.add_argument("--pairs", type=int, default=200)
     parser.add_argument("--only", default="")
     args = parser.parse_args()
-    for name, (champion, candidate, world) in pairs().items():
-        if args.only in name:
-            change = true_loss(candidate, world) / true_loss(champion, world) - 1
-            rates = pd.DataFrame(
-                Parallel(-1)(delayed(trial)(champion, candidate, world, s) for s in range(args.pairs))
-            ).mean()
+    for task, (world, learners) in tasks().items():
+        if args.only in task:
+            worse, changes = zip(*(worsened(learner, world) for learner in learners), strict=True)
+            turns = [(learners[seed % len(worse)], worse[seed % len(worse)], world, seed) for seed in range(args.pairs)]
+            equal, stopped = pd.DataFrame(Parallel(-1)(delayed(trial)(*turn) for turn in turns)).mean()
             print(
-                f"{name:36} true change {change:+.1%}  rejected {rates.rejected:.1%}  mismatch {rates.mismatch:.1%}",
-                flush=True,
+                f"{task:18} equal, held back {equal:5.1%}   {np.mean(changes):+.1%}, stopped {stopped:5.1%}", flush=True
             )

@@ -24,6 +24,8 @@ SAME = 1e-6
 LIKE_A_REFIT = 1.2
 """Weights that are no farther from the refits than this many times their gap between seeds."""
 FLATTERED = 0.95
+ANOTHER_SEED, LARGEST_SEED_EFFECT = 2, 0.15
+"""The same, and the change in loss, for weights that are known not to have seen the test rows."""
 NEARER, CLEARLY_NEARER = 0.75, 0.5
 """A model with far more rows is nearer to any larger refit, so the first holds only where its size rules that out."""
 CONFIDENCE = 0.998
@@ -66,6 +68,13 @@ def find_exposure(job: Job, predictions: Predictions) -> Exposure:
     else:
         why = _why_weights_differ(job, predictions, fits, n_rows)
     return found(state="seen", why_no_stand_in=why)
+
+
+def is_another_seed(registered: Served, refits: Sequence[Served], data: TrainTest) -> bool:
+    """Whether the weights could be one more of these refits, so that the refits say what to expect of them."""
+    loss = _loss(refits, data)
+    is_near = _gap_to(registered, refits, data).value <= ANOTHER_SEED * _seed_gap(refits, data) + SAME * loss
+    return is_near and abs(_loss([registered], data) - loss) <= LARGEST_SEED_EFFECT * loss
 
 
 def _refits(job: Job, change: Change, count: int, with_test_rows: bool, train_rows: Rows = NO_ROWS) -> list[Fit]:

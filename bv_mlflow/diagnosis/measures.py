@@ -13,6 +13,7 @@ from ..stats.ranking import Mask, auc_error, precision_error
 from ..stats.uncertain import Uncertain, mean_of
 
 RARE_SHARE = 0.1
+LEAST_SEED_SHARE = 0.25
 LOSS_NAMES = {
     "squared": "squared error",
     "zero_one": "0-1 loss",
@@ -35,17 +36,23 @@ class Measure:
     """The best prediction that ignores the features."""
 
     def over_seeds(self, models: Sequence[Served]) -> Uncertain | None:
-        losses = [loss for model in models if (loss := self.of(model))]
+        losses = self.of_each(models)
         return mean_of(losses) if losses else None
 
-    def seed_error(self, refits: Sequence[Served]) -> float:
-        """The standard deviation between refits that differ in their seed alone, beyond what the test rows cause."""
-        losses = [loss for refit in refits if (loss := self.of(refit))]
-        if len(losses) < 2:
-            return 0.0
-        deviations = [loss - mean_of(losses) for loss in losses]
-        excess = sum(deviation.value**2 - deviation.error**2 for deviation in deviations)
-        return float(np.sqrt(max(excess, 0) / (len(losses) - 1)))
+    def of_each(self, models: Sequence[Served]) -> list[Uncertain]:
+        return [loss for model in models if (loss := self.of(model))]
+
+
+def seed_error(draws: Sequence[Uncertain]) -> float:
+    """The standard deviation of a number between seeds, beyond what the test rows cause."""
+    if len(draws) < 2:
+        return 0.0
+    deviations = [draw - mean_of(draws) for draw in draws]
+    total = sum(deviation.value**2 for deviation in deviations)
+    from_test_rows = sum(deviation.error**2 for deviation in deviations)
+    # A few draws often lie closer than the test rows alone would put them, which does not show that seeds are harmless.
+    excess = max(total - from_test_rows, total * LEAST_SEED_SHARE)
+    return float(np.sqrt(excess / (len(draws) - 1)))
 
 
 def constant_of(data: TrainTest, n_rows: int, loss: Loss | None = None) -> Served:

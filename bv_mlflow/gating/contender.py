@@ -1,17 +1,15 @@
 """A version at the gate, as the rules see it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
-from ..diagnosis.measures import Measure
+from ..data.train_test import TrainTest
+from ..diagnosis.exposure import is_another_seed
 from ..models.messages import Objective, Served
 from ..results.diagnosis import Diagnosis
 from ..results.exposure import Exposure
 from ..results.measurement import Measurement
-from ..stats.uncertain import Uncertain
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,6 @@ class Contender:
         """What it would predict for rows that it has not seen."""
         return self.refits if self.registered is None or self.exposure.refits_stand_in else [self.registered]
 
-    def loss(self, measure: Measure, models: Sequence[Served]) -> Uncertain | None:
-        """Each model is one draw of a seed, and two equally good ones differ by that much."""
-        loss = measure.over_seeds(models)
-        return loss and replace(loss, own=measure.seed_error(self.refits) / np.sqrt(len(models)))
+    def is_like_its_refits(self, data: TrainTest) -> bool:
+        is_unseen = self.exposure.state == "unseen" and not self.exposure.has_more_rows
+        return is_unseen and self.registered is not None and is_another_seed(self.registered, self.refits, data)

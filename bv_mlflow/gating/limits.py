@@ -96,7 +96,7 @@ class PolicyLimits:
         return negligible(self._diagnosis.constant_loss)
 
     def _on_slice(self, limits: SliceLimits, label: str, rows: Mask, confidence: float) -> Iterator[GateCheck]:
-        for pairing in pairings(self.candidate, self.champion or self.candidate, self.policy.refits_only):
+        for pairing in pairings(self.candidate, self.champion or self.candidate, self.data, self.policy.refits_only):
             name, new = f"Loss where {limits.column} = {label}, {pairing.who}", self._loss(pairing.new, rows)
             if limits.max_loss is not None:
                 yield self._bound(name, new, limits.max_loss, is_upper=True)

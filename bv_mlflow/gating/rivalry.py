@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..data.train_test import TrainTest
-from ..diagnosis.measures import Measure, class_members, miss_rate
+from ..diagnosis.measures import Measure, class_members, miss_rate, seed_error
 from ..models.messages import Served
 from ..results.decision import GateCheck
 from ..results.policy import Policy
@@ -22,7 +22,9 @@ from .contender import Contender
 FALSE_ALARMS = 0.05
 """The chance that an equally good candidate is found worse, over all the comparisons together."""
 TOO_RISKY = 0.02
-"""A loss that is estimated this far past its limit does not pass, even if chance could explain it."""
+"""A loss that is estimated this far past its limit does not pass, even if the test rows could explain it."""
+SEED_CAUTION = 2.2
+"""The spread between seeds comes from two refits of each model, so it is widened as Student's t would widen it."""
 LEAST_GAIN = 0.05
 """What a rival is taken to gain over a constant at the least, as a share of its loss."""
 LEAST_RANKING_ERROR = 0.02
@@ -58,10 +60,11 @@ class LossChange:
         return float(low), float(high)
 
 
-def pairings(candidate: Contender, rival: Contender, refits_only: bool) -> list[Pairing]:
+def pairings(candidate: Contender, rival: Contender, data: TrainTest, refits_only: bool) -> list[Pairing]:
     """A leak only ever flatters, so the candidate must pass both by its own predictions and by its refits."""
-    # Refits on fewer rows than the candidate had can only be held against the rival's own refits.
-    like_for_like = rival.refits and (refits_only or candidate.exposure.has_more_rows)
+    # Refits share their seeds with the rival's refits, which makes those the sharper test where they speak for it. They
+    # are also the only fair one for a candidate that had more rows than its refits.
+    like_for_like = rival.refits and (refits_only or candidate.exposure.has_more_rows or rival.is_like_its_refits(data))
     refits = Pairing("refits", candidate.refits, rival.refits if like_for_like else rival.honest)
     if refits_only or candidate.registered is None:
         return [refits]
@@ -69,7 +72,7 @@ def pairings(candidate: Contender, rival: Contender, refits_only: bool) -> list[
 
 
 def change_in(measure: Measure, candidate: Contender, rival: Contender, pairing: Pairing) -> LossChange | None:
-    new, old = candidate.loss(measure, pairing.new), rival.loss(measure, pairing.old)
+    new, old = measure.over_seeds(pairing.new), measure.over_seeds(pairing.old)
     constant = measure.of(measure.constant)
     if new is None or old is None or constant is None:
         return None
@@ -77,13 +80,22 @@ def change_in(measure: Measure, candidate: Contender, rival: Contender, pairing:
 
     # Where the loss is mostly noise, limits are shares of what the rival gains over a constant.
     gain = abs(constant.value - old.value) / max(old.value, least)
-    return LossChange(new.log_ratio(old, least), float(np.clip(gain, LEAST_GAIN, 1)))
+    scale = float(np.clip(gain, LEAST_GAIN, 1))
+
+    # Each model is one draw of a seed, and two equally good ones differ by that much. Refits share their seeds.
+    mine, theirs = measure.of_each(candidate.refits), measure.of_each(rival.refits)
+    if pairing.new is candidate.refits and pairing.old is rival.refits:
+        ratios = [one.log_ratio(other, least) for one, other in zip(mine, theirs, strict=False)]
+        return LossChange(replace(mean_of(ratios), own=seed_error(ratios) / np.sqrt(len(ratios))), scale)
+    new = replace(new, own=SEED_CAUTION * seed_error(mine) / np.sqrt(len(pairing.new)))
+    old = replace(old, own=SEED_CAUTION * seed_error(theirs) / np.sqrt(len(pairing.old)))
+    return LossChange(new.log_ratio(old, least), scale)
 
 
 def against(
     candidate: Contender, rival: Contender, measures: Sequence[Measure], data: TrainTest, policy: Policy
 ) -> list[GateCheck]:
-    paired = pairings(candidate, rival, policy.refits_only)
+    paired = pairings(candidate, rival, data, policy.refits_only)
     changes = [
         (measure, pairing, change)
         for pairing in paired
@@ -139,7 +151,10 @@ def _no_worse(measure: Measure, who: str, change: LossChange, policy: Policy, co
         return GateCheck(name=name, outcome="failed", **figures)
     if policy.prove_no_worse and high > limit:
         return GateCheck(name=name, outcome="failed", detail="not proven", **figures)
-    if measure.kind in ("loss", "probabilities") and change.value > policy.max_loss_increase + TOO_RISKY:
+    if (
+        measure.kind in ("loss", "probabilities")
+        and change.value > policy.max_loss_increase + TOO_RISKY + change.log_ratio.own
+    ):
         return undecided(name, "It looks worse, but chance could explain that. Pin a larger test set.", **figures)
     return GateCheck(name=name, outcome="passed", detail="within chance" if is_past_limit else "", **figures)
 

@@ -56,7 +56,7 @@ def judge(
     if policy.forbidden_verdicts:
         checks.append(_verdict(candidate.diagnosis, policy))
     if policy.beat_constant:
-        checks += _has_learnt_something(candidate, measures_for(data, loss, [candidate.objective]), policy)
+        checks += _has_learnt_something(candidate, measures_for(data, loss, [candidate.objective]), data, policy)
     limits = PolicyLimits(policy, candidate, rivals[0] if rivals else None, data, own)
     return [*checks, *limits.on_variance(), *limits.on_metrics(), *limits.on_slices(slices)]
 
@@ -125,9 +125,11 @@ def _verdict(diagnosis: Diagnosis, policy: Policy) -> GateCheck:
     )
 
 
-def _has_learnt_something(candidate: Contender, measures: Sequence[Measure], policy: Policy) -> Iterator[GateCheck]:
+def _has_learnt_something(
+    candidate: Contender, measures: Sequence[Measure], data: TrainTest, policy: Policy
+) -> Iterator[GateCheck]:
     """A classifier is asked only to rank, since class weights shift its probabilities on purpose."""
-    for pairing in pairings(candidate, candidate, policy.refits_only):
+    for pairing in pairings(candidate, candidate, data, policy.refits_only):
         name = f"Better than a constant, {pairing.who}"
         losses = ((measure, measure.over_seeds(pairing.new), measure.of(measure.constant)) for measure in measures)
         measure, own, constant = next((each for each in losses if each[1]), (None, None, None))

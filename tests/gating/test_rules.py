@@ -216,12 +216,12 @@ def test_a_limit_on_variance_holds_unless_the_loss_is_credibly_lower():
 
 
 def test_only_a_model_that_draws_at_random_has_an_error_from_its_seed():
-    from bv_mlflow.diagnosis.measures import loss_measure
+    from bv_mlflow.diagnosis.measures import loss_measure, seed_error
 
     squared = loss_measure(LINE, "squared")
-    assert squared.seed_error(contender(Ridge(1)).refits) == pytest.approx(0, abs=1e-9)
+    assert seed_error(squared.of_each(contender(Ridge(1)).refits)) == pytest.approx(0, abs=1e-9)
     random = contender(ExtraTreeRegressor(max_depth=3), splits=4)
-    assert squared.seed_error(random.refits) > 0.05 * random.diagnosis.basis.expected_loss
+    assert seed_error(squared.of_each(random.refits)) > 0.05 * random.diagnosis.basis.expected_loss
 
 
 def test_proof_can_be_asked_for():

@@ -12,7 +12,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scenarios import friedman
-from scipy.special import expit
+from scipy import special
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
@@ -38,7 +38,9 @@ XGBOOST = SETTINGS | {"max_depth": 3, "max_bin": 63}
 
 
 def events(shift):
-    return Simulated(normal(6), lambda X: expit(X @ [1, 0.8, 0.6, 0.5, 0.4, 0.3] + 0.7 * X[:, 0] * X[:, 1] + shift))
+    return Simulated(
+        normal(6), lambda X: special.expit(X @ [1, 0.8, 0.6, 0.5, 0.4, 0.3] + 0.7 * X[:, 0] * X[:, 1] + shift)
+    )
 
 
 def tasks():

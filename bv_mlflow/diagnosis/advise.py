@@ -112,7 +112,7 @@ def presented(
 
 
 def _losses(job: Job, predictions: Predictions) -> checks.Losses:
-    data, loss = job.data, job.data.scoring(job.options.loss).loss
+    data, loss = job.data, job.scoring.loss
     per_row = {"constant_loss": loss.of(data.observed, data.constant(loss, len(data.test)))}
     if predictions.registered is not None:
         per_row["registered_loss"] = loss.of(data.observed, predictions.registered.values)

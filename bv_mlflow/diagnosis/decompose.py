@@ -56,7 +56,7 @@ def _disjoint(
     job: Job, change: Change, thinning: int, train_rows: Rows, rows_after: int
 ) -> tuple[Decomposition, list[Fit]]:
     data, pool, n_rows = job.data, job.pool, len(job.data.train)
-    tally = disjoint.Tally(data.scoring(job.options.loss), thinning, data.units.count)
+    tally = disjoint.Tally(job.scoring, thinning, data.units.count)
     fixed = job.options.n_resamples
     fewest, most = fixed or disjoint.fewest_splits(data.units.count, job.options.loss), fixed or disjoint.MAX_SPLITS
 
@@ -116,7 +116,7 @@ def _learning_curve(evidence: Evidence, terms: Terms, n_rows: int) -> list[Curve
 
 def _classic(job: Job, change: Change) -> Decomposition:
     data, zero_one = job.data, job.options.loss == "zero_one"
-    tally = classic.Tally(data.scoring(job.options.loss))
+    tally = classic.Tally(job.scoring)
     plan = row_sets(data, job.options, job.rng(Stream.RESAMPLES))
     job.pool.progress.expect(f"Refitting {change.name or job.model.label}", plan.total_rows)
     unconverged = 0

@@ -44,7 +44,7 @@ def measure_references(job: Job) -> tuple[References, list[str]]:
     """Also gives a note for each learner that failed."""
     data = job.data
     rows = job.subset(len(data.test), MAX_TEST_ROWS)
-    loss, y, blocks = data.scoring(job.options.loss).loss, data.observed[rows], data.blocks.take(rows)
+    loss, y, blocks = job.scoring.loss, data.observed[rows], data.blocks.take(rows)
 
     job.pool.progress.expect("Finding the noise floor", ROWS_AHEAD * len(data.train))
     per_row, notes = {}, []

@@ -64,6 +64,10 @@ class Job:
     options: EstimateOptions
     pool: Pool
 
+    @property
+    def scoring(self) -> Scoring:
+        return self.data.scoring(self.options.loss)
+
     def rng(self, stream: Stream, *position: int) -> np.random.Generator:
         return generator(self.options.seed, stream, *position)
 

@@ -126,7 +126,7 @@ def _rise_when_unseen(job: Job, of_row: Rows) -> float | None:
     seed = int(rng.integers(MAX_SEED))
     fits = list(job.pool.attempt(Refit(UNCHANGED, rows, seed, NO_ROWS, scored) for rows in (unseen, seen)))
 
-    loss, observed = data.scoring(job.options.loss).loss, data.targets(data.train.y[scored])
+    loss, observed = job.scoring.loss, data.targets(data.train.y[scored])
     blocks = Blocks(pd.factorize(of_row[scored])[0] % MAX_BLOCKS, np.ones(len(scored)))
     losses = [blocks.mean(loss.of(observed, fit.train)) for fit in fits if isinstance(fit, Fit)]
     if len(losses) < 2:

@@ -124,7 +124,7 @@ def _measure(job: Job, trials: Sequence[Change], evidence: Evidence, negligible:
             effects[trial.name] = {"note": str(predictions)}
             continue
         whole, a, b = predictions
-        tally = Tally(job.data.scoring(job.options.loss), evidence.thinning, evidence.n_units)
+        tally = Tally(job.scoring, evidence.thinning, evidence.n_units)
         tally.add(Split(thin_a=a, whole=whole, thin_whole=whole, half_a=a, half_b=b, thin_b=b))
         effects[trial.name] = _effect(trial, before, tally.evidence(), negligible)
     return effects

@@ -42,9 +42,7 @@ def validate(
 
     def loss(fits: list[Fit]) -> Uncertain | RefitFailed:
         if own is None:
-            return rows.blocks.mean(
-                data.scoring(job.options.loss).loss.of(rows.observed, np.concatenate([fit.train for fit in fits]))
-            )
+            return rows.blocks.mean(job.scoring.loss.of(rows.observed, np.concatenate([fit.train for fit in fits])))
         shortfall = own.shortfall(Served.joined([fit.served for fit in fits if fit.served]))
         return shortfall or RefitFailed(f"It does not give what the measure {own.scorer.name!r} needs.")
 

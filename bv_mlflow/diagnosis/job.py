@@ -17,6 +17,7 @@ from ..options import EstimateOptions
 from ..stats import disjoint
 from ..stats.arrays import Array, Rows
 from ..stats.disjoint import Split
+from ..stats.terms import Scoring
 from .row_sets import row_sets
 
 FITS_PER_SPLIT = len(Split._fields)

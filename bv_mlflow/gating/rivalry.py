@@ -151,12 +151,15 @@ def _no_worse(measure: Measure, who: str, change: LossChange, policy: Policy, co
         return GateCheck(name=name, outcome="failed", **figures)
     if policy.prove_no_worse and high > limit:
         return GateCheck(name=name, outcome="failed", detail="not proven", **figures)
-    if (
-        measure.kind in ("loss", "probabilities")
-        and change.value > policy.max_loss_increase + TOO_RISKY + change.log_ratio.own
-    ):
+    if measure.kind in ("loss", "probabilities") and _is_too_risky(change, who, policy.max_loss_increase):
         return undecided(name, "It looks worse, but chance could explain that. Pin a larger test set.", **figures)
     return GateCheck(name=name, outcome="passed", detail="within chance" if is_past_limit else "", **figures)
+
+
+def _is_too_risky(change: LossChange, who: str, limit: float) -> bool:
+    """The main loss does not pass merely because its interval is wide, or was widened for the other measures."""
+    is_likely_worse = who == "refits" and change.value > limit and change.interval(1 - 2 * FALSE_ALARMS)[0] > 0
+    return is_likely_worse or change.value > limit + TOO_RISKY + change.log_ratio.own
 
 
 def _is_better(change: LossChange, policy: Policy, confidence: float) -> bool:

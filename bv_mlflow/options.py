@@ -3,13 +3,14 @@
 They are plain dataclasses, so that `--help` loads no library. pydantic checks their types and limits.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self, get_args
 
 from .errors import BadInput, nearest
 
-LossName = Literal["squared", "zero_one", "log", "poisson"]
+LossName = Literal["squared", "absolute", "pinball", "poisson", "gamma", "tweedie", "log", "zero_one"]
 ResamplerName = Literal["disjoint", "strat_boot", "bootstrap", "strat_sub", "kfold", "loo"]
 ModelEnv = Literal["auto", "logged", "current"]
 MAX_RESAMPLES = 100_000
@@ -38,7 +39,9 @@ class OptionGroup:
 
 @dataclass(frozen=True, kw_only=True)
 class EstimateOptions(OptionGroup):
-    loss: LossName = _option("squared", "The loss to decompose; squared is Brier for classifiers.")
+    loss: str | None = _option(
+        None, "The loss to decompose, such as absolute or pinball:0.9 (default: the model's objective, or Brier)."
+    )
     resampler: ResamplerName | object = _option("disjoint", "How other training sets are imitated.")
     n_resamples: int | None = _option(
         None, "Splits for disjoint (default: until precise), else resamples.", ge=2, le=MAX_RESAMPLES
@@ -51,6 +54,18 @@ class EstimateOptions(OptionGroup):
         names = get_args(ResamplerName)
         if isinstance(self.resampler, str) and self.resampler not in names:
             raise BadInput(f"There is no resampler {self.resampler!r}. {nearest(self.resampler, names)}")
+        if self.loss is not None:
+            _check_loss(self.loss)
+
+
+def _check_loss(loss: str) -> None:
+    name, colon, parameter = loss.partition(":")
+    if name not in get_args(LossName):
+        raise BadInput(f"There is no loss {name!r}. {nearest(name, get_args(LossName))}")
+    if colon and not (name in ("pinball", "tweedie") and re.fullmatch(r"\d*\.?\d+(e-\d+)?", parameter)):
+        raise BadInput(
+            f"The loss {loss!r} cannot be read. Two losses take a number, as in pinball:0.9 and tweedie:1.5."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ def bias_variance(
     time: Any = None,
     time_test: Any = None,
     test_size: float = 0.3,
-    loss: LossName = "squared",
+    loss: LossName | str | None = None,
     resampler: ResamplerName | object = "disjoint",
     n_resamples: int | None = None,
     precision: float = 0.025,
@@ -65,8 +65,10 @@ def bias_variance(
         The same for `X_test`.
     test_size : float
         The share of the rows to hold out.
-    loss : str
-        The loss to decompose. For a classifier, "squared" is Brier's score.
+    loss : str, optional
+        The loss to decompose: "squared", "absolute", "pinball:0.9", "poisson", "gamma", "tweedie:1.5", "log" or
+        "zero_one". By default, the one that a regressor was trained for. For a classifier, "squared" is Brier's
+        score, and the default.
     resampler : str, splitter or list of arrays of row positions
         How other training sets are imitated. Disjoint splits are the most accurate.
     n_resamples : int, optional
@@ -122,7 +124,7 @@ def diagnose(
     time: Any = None,
     time_test: Any = None,
     test_size: float = 0.3,
-    loss: LossName = "squared",
+    loss: LossName | str | None = None,
     resampler: ResamplerName | object = "disjoint",
     n_resamples: int | None = None,
     precision: float = 0.025,
@@ -190,7 +192,7 @@ def simulate(
     n_train: int,
     n_test: int = 1000,
     n_training_sets: int = 200,
-    loss: LossName = "squared",
+    loss: LossName | str | None = None,
     seed: int = 0,
     workers: int | None = None,
     ray_address: str | None = None,

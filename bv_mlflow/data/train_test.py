@@ -13,7 +13,7 @@ from ..errors import BadInput, listing
 from ..models.messages import FitData
 from ..models.predictions import one_hot
 from ..stats.arrays import Array, Rows
-from ..stats.losses import Loss, make_loss
+from ..stats.losses import Loss, make_loss, name_and_parameter
 from ..stats.terms import Scoring
 from ..stats.uncertain import Blocks
 from .sample import MIN_TEST_UNITS, MIN_TRAINING_ROWS, Sample, numbers, size_in_bytes
@@ -76,11 +76,28 @@ class TrainTest:
         return np.broadcast_to(best, (n_rows, *best.shape))
 
     def scoring(self, loss: str) -> Scoring:
-        if loss in ("zero_one", "log") and not self.classify:
-            raise BadInput(f"The {loss} loss is for classifiers. Use squared or poisson for a regressor.")
-        if loss == "poisson" and (self.classify or min(self.train.y.min(), self.test.y.min()) < 0):
-            raise BadInput("The poisson loss is for regressors of outcomes that are not negative. Use squared.")
-        return Scoring(make_loss(loss, self.widths), self.observed, self.true_values, self.blocks)
+        if reason := self.why_unsuited(loss):
+            raise BadInput(reason)
+        name, parameter = name_and_parameter(loss)
+        return Scoring(make_loss(name, self.widths, parameter), self.observed, self.true_values, self.blocks)
+
+    def why_unsuited(self, loss: str) -> str | None:
+        """Why these outcomes cannot be scored by a loss, if they cannot."""
+        name, parameter = name_and_parameter(loss)
+        if name in ("zero_one", "log"):
+            return None if self.classify else f"The {name} loss is for classifiers. Use squared for a regressor."
+        if self.classify:
+            return None if name == "squared" else f"The {name} loss is for regressors. Use squared, log or zero_one."
+        power = {"poisson": 1, "gamma": 2, "tweedie": parameter}.get(name)
+        if power is None:
+            return None
+        if power < 1:
+            return f"Tweedie's power must be at least 1, and is {power:g}. Use squared, or a loss such as tweedie:1.5."
+        least = min(self.targets(self.train.y).min(), self.observed.min())
+        if least < 0 or (least == 0 and power >= 2):
+            domain = "positive" if power >= 2 else "not negative"
+            return f"The {loss} loss is for outcomes that are {domain}, and one is {least:g}. Use squared."
+        return None
 
     def _check_shapes(self) -> None:
         train, test = self.train, self.test

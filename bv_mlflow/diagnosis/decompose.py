@@ -16,9 +16,9 @@ from ..results.decomposition import CurvePoint, Decomposition
 from ..stats import classic, disjoint
 from ..stats.arrays import Array, Rows
 from ..stats.disjoint import Evidence, Split
-from ..stats.losses import CLIP
+from ..stats.losses import CLIP, Log, Pinball, Tweedie
 from ..stats.terms import PerCase, Terms
-from .job import FITS_PER_SPLIT, MAX_SEED, Job, Stream
+from .job import FITS_PER_SPLIT, MAX_SEED, Job, Stream, spelt
 from .row_sets import row_sets
 
 ROWS_PER_SPLIT = 10 / 3
@@ -58,7 +58,7 @@ def _disjoint(
     data, pool, n_rows = job.data, job.pool, len(job.data.train)
     tally = disjoint.Tally(job.scoring, thinning, data.units.count)
     fixed = job.options.n_resamples
-    fewest, most = fixed or disjoint.fewest_splits(data.units.count, job.options.loss), fixed or disjoint.MAX_SPLITS
+    fewest, most = fixed or disjoint.fewest_splits(data.units.count, job.loss), fixed or disjoint.MAX_SPLITS
 
     def refits(numbers: range) -> Iterator[Refit]:
         for number in numbers:
@@ -115,7 +115,7 @@ def _learning_curve(evidence: Evidence, terms: Terms, n_rows: int) -> list[Curve
 
 
 def _classic(job: Job, change: Change) -> Decomposition:
-    data, zero_one = job.data, job.options.loss == "zero_one"
+    data, zero_one = job.data, job.loss == "zero_one"
     tally = classic.Tally(job.scoring)
     plan = row_sets(data, job.options, job.rng(Stream.RESAMPLES))
     job.pool.progress.expect(f"Refitting {change.name or job.model.label}", plan.total_rows)
@@ -151,8 +151,8 @@ def _vote_error(data: TrainTest, votes: Array) -> Array:
 
 
 def _result(job: Job, terms: Terms, per_case: PerCase, notes: list[str], cut_short: bool, **more: Any) -> Decomposition:
-    data, loss = job.data, job.options.loss
-    scoring = data.scoring(loss)
+    data, loss = job.data, job.loss
+    scoring = job.scoring
     columns = {name: getattr(per_case, name) for name in ("expected_loss", "bias_squared", "variance")}
     if scoring.true_values is not None:
         columns["noise"] = scoring.loss.of(scoring.observed, scoring.true_values)
@@ -167,7 +167,14 @@ def _result(job: Job, terms: Terms, per_case: PerCase, notes: list[str], cut_sho
         more["positive_class"] = str(data.classes[0][1])
     if data.classify and loss != "zero_one" and not job.model.description.gives_probabilities:
         notes.append("The classifier gives no probabilities, so it counts as predicting 0 or 1.")
-    if loss in ("log", "poisson"):
+    if not data.classify and (own := spelt(job.model.description.objective)) not in (loss, "squared"):
+        notes.append(f"The model was trained for the {own} loss, but these terms are of the {loss} loss.")
+    if isinstance(scoring.loss, Pinball):
+        notes.append(
+            "This loss has no variance of its own. Bias is the loss of the fits' mean prediction, and variance is "
+            "what their spread adds to that, so the two add up."
+        )
+    if isinstance(scoring.loss, Log | Tweedie):
         notes.append(f"Predictions under {CLIP:g} count as {CLIP:g}, or the loss would be infinite.")
     if cut_short:
         notes.append("The time budget cut this short, so the intervals are wider.")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -12,11 +13,12 @@ from ..compute.model import Model
 from ..compute.pool import Pool
 from ..data.train_test import TrainTest
 from ..errors import BadInput, RefitFailed
-from ..models.messages import UNCHANGED, Change, Fit, Refit
+from ..models.messages import UNCHANGED, Change, Fit, Objective, Refit
 from ..options import EstimateOptions
 from ..stats import disjoint
 from ..stats.arrays import Array, Rows
 from ..stats.disjoint import Split
+from ..stats.losses import name_and_parameter
 from ..stats.terms import Scoring
 from .row_sets import row_sets
 
@@ -24,6 +26,7 @@ FITS_PER_SPLIT = len(Split._fields)
 FITS_PER_TRIAL = 3
 """A trial of another estimator fits all the rows and two halves."""
 MAX_SEED = 2**31
+DEFAULT_POWER = 1.5
 
 
 class Stream(IntEnum):
@@ -43,9 +46,34 @@ def generator(seed: int, stream: Stream, *position: int) -> np.random.Generator:
     return np.random.default_rng([seed, int(stream), *position])
 
 
+def choose_loss(model: Model, data: TrainTest, asked: str | None) -> str:
+    """The loss to decompose, with its parameter: the one asked for, or else the model's own if the outcomes suit it."""
+    objective = model.description.objective
+    if asked is None:
+        return "squared" if data.why_unsuited(spelt(objective)) else spelt(objective)
+
+    name, parameter = name_and_parameter(asked)
+    if name == "tweedie":
+        own = {"poisson": 1, "gamma": 2, "tweedie": objective.parameter}.get(objective.loss)
+        return spelt(Objective.tweedie((own or DEFAULT_POWER) if parameter is None else parameter))
+    if name == "pinball":
+        own = {"absolute": 0.5, "pinball": objective.parameter}.get(objective.loss)
+        quantile = own if parameter is None else parameter
+        if quantile is None:
+            raise BadInput("The model was not trained for a quantile. Name one for the loss, as in pinball:0.9.")
+        if not 0 < quantile < 1:
+            raise BadInput(f"A quantile lies between 0 and 1, and {quantile:g} does not. Give one like pinball:0.9.")
+        return spelt(Objective.quantile(quantile))
+    return name
+
+
+def spelt(objective: Objective) -> str:
+    return objective.loss if objective.parameter is None else f"{objective.loss}:{objective.parameter:g}"
+
+
 def check(model: Model, data: TrainTest, options: EstimateOptions) -> None:
     """Refuse now what would be refused once the work has begun."""
-    data.scoring(options.loss)
+    data.scoring(choose_loss(model, data, options.loss))
     if data.train.weights is not None and not model.description.takes_weights:
         raise BadInput(
             f"{model.description.estimator}.fit takes no sample weights. Leave the weights out, or use another model."
@@ -65,9 +93,18 @@ class Job:
     options: EstimateOptions
     pool: Pool
 
+    def __post_init__(self) -> None:
+        loss = choose_loss(self.model, self.data, self.options.loss)
+        object.__setattr__(self, "options", replace(self.options, loss=loss))
+
     @property
+    def loss(self) -> str:
+        assert self.options.loss is not None
+        return self.options.loss
+
+    @cached_property
     def scoring(self) -> Scoring:
-        return self.data.scoring(self.options.loss)
+        return self.data.scoring(self.loss)
 
     def rng(self, stream: Stream, *position: int) -> np.random.Generator:
         return generator(self.options.seed, stream, *position)
@@ -116,7 +153,7 @@ class Job:
         """The job that verdicts and gates rest on."""
         if self.is_disjoint:
             return self
-        loss = "squared" if self.options.loss == "zero_one" else self.options.loss
+        loss = "squared" if self.loss == "zero_one" else self.loss
         return replace(self, options=replace(self.options, resampler="disjoint", n_resamples=None, loss=loss))
 
     def _within_its_rows(self, refit: Refit) -> Refit:

@@ -13,6 +13,7 @@ from ..models.messages import Objective
 from ..results.decision import GateCheck
 from ..results.diagnosis import Diagnosis
 from ..results.policy import Policy
+from ..stats.losses import name_and_parameter
 from ..stats.terms import negligible
 from .contender import Contender
 from .limits import PolicyLimits
@@ -22,15 +23,15 @@ GIVE_TRAINING_ROWS = "Give exactly the rows that it was trained on as --data, or
 
 
 def measures_for(
-    data: TrainTest, loss: str, objectives: Sequence[Objective], own: Sequence[OwnMeasure] = ()
+    data: TrainTest, loss: str | None, objectives: Sequence[Objective], own: Sequence[OwnMeasure] = ()
 ) -> list[Measure]:
-    """A team's own measures, or else those that suit the models. The first is the main one."""
+    """A team's own measures, the loss that was given, or those that suit the models. The first is the main one."""
     if own:
         return [measure.as_measure() for measure in own]
     if data.classify:
-        return classifier_measures(data, loss)
-    if loss != "squared":
-        return [loss_measure(data, loss)]
+        return classifier_measures(data, loss or "squared")
+    if loss:
+        return [loss_measure(data, *name_and_parameter(loss))]
     return [loss_measure(data, objective.loss, objective.parameter) for objective in dict.fromkeys(objectives)]
 
 
@@ -41,12 +42,13 @@ def judge(
     policy: Policy,
     own: Sequence[OwnMeasure] = (),
     slices: Mapping[str, pd.Series] = {},
+    given_loss: str | None = None,
 ) -> list[GateCheck]:
     """The first rival is the champion. Without one, only the absolute checks are made."""
     assert candidate.diagnosis is not None
-    loss, checks = candidate.diagnosis.basis.loss, []
+    checks = []
     for rival in rivals:
-        measures = measures_for(data, loss, [rival.objective, candidate.objective], own)
+        measures = measures_for(data, given_loss, [rival.objective, candidate.objective], own)
         checks += [
             check.model_copy(update={"against": rival.label})
             for check in _against(candidate, rival, measures, data, policy)
@@ -56,7 +58,7 @@ def judge(
     if policy.forbidden_verdicts:
         checks.append(_verdict(candidate.diagnosis, policy))
     if policy.beat_constant:
-        checks += _has_learnt_something(candidate, measures_for(data, loss, [candidate.objective]), data, policy)
+        checks += _has_learnt_something(candidate, measures_for(data, given_loss, [candidate.objective]), data, policy)
     limits = PolicyLimits(policy, candidate, rivals[0] if rivals else None, data, own)
     return [*checks, *limits.on_variance(), *limits.on_metrics(), *limits.on_slices(slices)]
 

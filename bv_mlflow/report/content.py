@@ -102,7 +102,9 @@ def of_analysis(analysis: Analysis) -> Document:
 
 
 def scope(result: Decomposition, n_refits: int) -> str:
-    loss = LOSS_NAMES[result.loss]
+    loss = LOSS_NAMES[result.loss_name]
+    if result.loss_parameter is not None:
+        loss += f" at {result.loss_parameter:g}"
     if result.positive_class is not None and result.loss == "squared":
         loss = f"Brier score of the probability of {result.positive_class!r}"
     rows = f"{result.n_train:,} training and {result.n_test:,} test rows"

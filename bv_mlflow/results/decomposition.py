@@ -8,6 +8,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 
 from ..errors import BadInput, nearest
 from ..stats.disjoint import Evidence
+from ..stats.losses import name_and_parameter
 from .record import Interval, Printable, Record
 
 if TYPE_CHECKING:
@@ -49,7 +50,9 @@ class Decomposition(Printable):
     learning_curve : list of CurvePoint
         The terms at a third of the training rows, at half, and at all of them.
     loss, resampler : str
-        What was decomposed, and how other training sets were imitated.
+        What was decomposed, as in "squared" or "pinball:0.9", and how other training sets were imitated.
+    loss_parameter : float or None
+        The quantile of the pinball loss, or Tweedie's power.
     n_refits, n_unconverged, n_train, n_test : int
         The numbers of refits, of those that did not converge, and of rows.
     cut_short : bool
@@ -96,8 +99,17 @@ class Decomposition(Printable):
         return {f"bv/{name}": value for name, value in values.items() if value is not None}
 
     @property
+    def loss_name(self) -> str:
+        return name_and_parameter(self.loss)[0]
+
+    @property
+    def loss_parameter(self) -> float | None:
+        return name_and_parameter(self.loss)[1]
+
+    @property
     def bias_label(self) -> str:
-        return ("bias" if self.loss == "zero_one" else "bias²") + (" + noise" if self.noise is None else "")
+        is_a_square = self.loss_name not in ("zero_one", "absolute", "pinball")
+        return ("bias²" if is_a_square else "bias") + (" + noise" if self.noise is None else "")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The terms, with their intervals."""

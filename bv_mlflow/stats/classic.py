@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Array
-from .losses import ZeroOne
+from .losses import Pinball, ZeroOne
 from .terms import PerCase, Scoring, Terms
 from .uncertain import Uncertain
 
@@ -27,8 +27,8 @@ class Tally:
     def add(self, prediction: Array) -> None:
         loss, blocks = self._scoring.loss, self._scoring.blocks
         if self._previous is not None:
-            self._distances.append(blocks.average(loss.spread(self._previous, prediction)))
-        # Welford's update, which holds for any of these losses: the sum of the distances to the moving centre.
+            self._distances.append(blocks.average(self._scoring.spread(self._previous, prediction)))
+        # Welford's update, which holds for any Bregman divergence: the sum of the distances to the moving centre.
         linked = self._linked + loss.link(prediction)
         if self.count:
             old, new = loss.unlink(self._linked / self.count), loss.unlink(linked / (self.count + 1))
@@ -48,8 +48,15 @@ class Tally:
     def per_case(self) -> PerCase:
         loss = self._scoring.loss
         centre = loss.unlink(self._linked / self.count)
-        variance = 1 - centre.max(2).mean(1) if isinstance(loss, ZeroOne) else self._spread / (self.count - 1)
-        return PerCase(self._loss / self.count, loss.of(self._scoring.truth, centre), variance, centre)
+        if isinstance(loss, ZeroOne):
+            variance = 1 - centre.max(2).mean(1)
+        elif isinstance(loss, Pinball):
+            variance = np.maximum(self._loss - self.count * loss.of(self._scoring.observed, centre), 0) / (
+                self.count - 1
+            )
+        else:
+            variance = self._spread / (self.count - 1)
+        return PerCase(self._loss / self.count, self._scoring.error(centre), variance, centre)
 
     def terms(self, per_case: PerCase) -> Terms:
         """The errors cover the test rows, the draw of a training set and the number of refits, not the overlap."""
@@ -61,7 +68,7 @@ class Tally:
         share = variance / loss if loss.value > 0 else Uncertain(0.0)
         return Terms(
             Uncertain(loss.value, loss.shared, training_set_error, loss.blocks),
-            Uncertain(bias.value, bias.shared, float(np.hypot(training_set_error, variance.own)), loss.blocks),
+            Uncertain(max(bias.value, 0), bias.shared, float(np.hypot(training_set_error, variance.own)), loss.blocks),
             variance,
             share,
         )

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from . import classic
 from .arrays import Array, Rows, divide
-from .losses import Squared
+from .losses import Pinball, Squared
 from .terms import PerCase, Scoring, Terms
 from .uncertain import Uncertain, block_errors
 from .units import Units
@@ -91,6 +91,17 @@ def variance_at_full_size(m: Measures[Array], thinning: int) -> Array:
     return np.minimum(share * m.loss, efron_stein_bound)
 
 
+def _pair_to_many(loss: float, spread: float) -> float:
+    """For the pinball loss: what the spread of many fits adds to it, over what the spread of two shows.
+
+    The loss grows as the errors' standard deviation does, so it is its square that is linear in the fits' variance.
+    The mean of two fits has half the variance of one, and the centre has none.
+    """
+    of_pair = loss - spread / 2
+    of_centre = np.sqrt(max(2 * of_pair**2 - loss**2, 0))
+    return float(divide(loss - of_centre, spread, if_zero=1))
+
+
 @dataclass(frozen=True)
 class Evidence:
     """All that the terms and their intervals rest on, small enough to store."""
@@ -157,7 +168,7 @@ class Evidence:
     def _propagate(self, errors: Array) -> Array:
         """The delta method, by central differences over each error's own size, so that it sees past the clips."""
         means = np.array(self.means)
-        factors = np.exp(divide(errors, means))
+        factors = np.exp(np.clip(divide(errors, means), -2, 2))  # a pinball error is a difference, and may be near 0
         return (self._terms_from(means * factors) - self._terms_from(means / factors)) / 2
 
     def _test_set_errors(self) -> Array:
@@ -199,22 +210,23 @@ class Tally:
         self._linked = np.zeros_like(scoring.observed)
         self._spread = np.zeros(len(scoring.observed))
         self._loss = np.zeros(len(scoring.observed))
-        self._halves = None if isinstance(scoring.loss, Squared) else classic.Tally(scoring)
+        self._halves = None if isinstance(scoring.loss, Squared | Pinball) else classic.Tally(scoring)
 
     def add(self, p: Split[Array]) -> None:
-        loss, y, truth = self._scoring.loss, self._scoring.observed, self._scoring.truth
+        loss, y = self._scoring.loss, self._scoring.observed
+        error, spread = self._scoring.error, self._scoring.spread
         measures = Measures(
             loss=loss.of(y, p.whole),
-            error=loss.of(truth, p.whole),
+            error=error(p.whole),
             loss_a=loss.of(y, p.half_a),
             loss_b=loss.of(y, p.half_b),
-            half_error=(loss.of(truth, p.half_a) + loss.of(truth, p.half_b)) / 2,
-            half_variance=loss.spread(p.half_a, p.half_b),
+            half_error=(error(p.half_a) + error(p.half_b)) / 2,
+            half_variance=spread(p.half_a, p.half_b),
             thin_loss=(loss.of(y, p.thin_a) + loss.of(y, p.thin_b)) / 2,
-            thin_error=(loss.of(truth, p.thin_a) + loss.of(truth, p.thin_b)) / 2,
-            thin_variance=loss.spread(p.thin_a, p.thin_b),
-            sensitivity=loss.spread(p.whole, p.thin_whole),
-            half_sensitivity=(loss.spread(p.half_a, p.thin_a) + loss.spread(p.half_b, p.thin_b)) / 2,
+            thin_error=(error(p.thin_a) + error(p.thin_b)) / 2,
+            thin_variance=spread(p.thin_a, p.thin_b),
+            sensitivity=spread(p.whole, p.thin_whole),
+            half_sensitivity=(spread(p.half_a, p.thin_a) + spread(p.half_b, p.thin_b)) / 2,
         )
         self._parts.append([self._scoring.blocks.parts(measure) for measure in measures])
         self._linked += (loss.link(p.whole) + loss.link(p.thin_whole) + loss.link(p.half_a) + loss.link(p.half_b)) / 4
@@ -234,6 +246,12 @@ class Tally:
             any_pair = between + (within - between) / (self._halves.count - 1)
             variances = [Measures._fields.index(name) for name in ("half_variance", "thin_variance")]
             parts[:, variances] *= many / any_pair if any_pair > 0 else 1
+        if isinstance(self._scoring.loss, Pinball):
+            m = Measures(*parts.sum(2).mean(0))
+            parts[:, Measures._fields.index("half_variance")] *= _pair_to_many(
+                (m.loss_a + m.loss_b) / 2, m.half_variance
+            )
+            parts[:, Measures._fields.index("thin_variance")] *= _pair_to_many(m.thin_loss, m.thin_variance)
         return Evidence(parts, self._scoring.blocks.shares, self._thinning, self._n_units, cut_short)
 
     def per_case(self, terms: Terms) -> PerCase:

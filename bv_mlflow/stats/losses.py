@@ -34,8 +34,8 @@ class Loss(ABC):
     def centre(self, *predictions: Array) -> Array:
         return self.unlink(np.mean([self.link(p) for p in predictions], axis=0))
 
-    def spread(self, a: Array, b: Array) -> Array:
-        """The sample variance of two predictions."""
+    def spread(self, a: Array, b: Array, observed: Array | None = None) -> Array:
+        """The sample variance of two predictions. Only the pinball loss needs the outcomes for it."""
         centre = self.centre(a, b)
         return np.maximum(self.of(centre, a) + self.of(centre, b), 0)
 
@@ -51,7 +51,7 @@ class Squared(Loss):
         error = target - prediction
         return np.einsum("row,row,o->r", error, error, self._scale)
 
-    def spread(self, a: Array, b: Array) -> Array:
+    def spread(self, a: Array, b: Array, observed: Array | None = None) -> Array:
         return self.of(a, b) / 2
 
 
@@ -100,7 +100,11 @@ class Tweedie(Loss):
 
 
 class Pinball(Loss):
-    """The loss of a quantile. The median's is doubled, which makes it the absolute error."""
+    """The loss of a quantile. The median's is doubled, which makes it the absolute error.
+
+    It has no variance that is free of the outcomes. What stands for it is how much more the fits lose than their mean
+    prediction does, which is never negative, as the loss is convex.
+    """
 
     def __init__(self, quantile: float) -> None:
         self._quantile = quantile
@@ -110,6 +114,12 @@ class Pinball(Loss):
         error = target - prediction
         scale = 2 if self.name == "absolute" else 1
         return scale * np.maximum(self._quantile * error, (self._quantile - 1) * error).sum(2).mean(1)
+
+    def spread(self, a: Array, b: Array, observed: Array | None = None) -> Array:
+        """Two fits lose more than their mean only where the outcome lies between them. With no outcomes, it is 0."""
+        if observed is None:
+            return np.zeros(len(a))
+        return np.maximum(self.of(observed, a) + self.of(observed, b) - 2 * self.of(observed, self.centre(a, b)), 0)
 
     def best_constant(self, targets: Array, weights: Array) -> Array:
         order = np.argsort(targets, axis=0)
@@ -133,3 +143,9 @@ def make_loss(name: str, widths: Sequence[int], parameter: float | None = None) 
         return Pinball(parameter) if name == "pinball" else Tweedie(parameter)
     losses = (Squared(widths), Log(), ZeroOne(), Pinball(0.5), Tweedie(1), Tweedie(2))
     return {loss.name: loss for loss in losses}[name]
+
+
+def name_and_parameter(loss: str) -> tuple[str, float | None]:
+    """From a loss as options and results spell it, such as `squared` or `pinball:0.9`."""
+    name, _, parameter = loss.partition(":")
+    return name, float(parameter) if parameter else None

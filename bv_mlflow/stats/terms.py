@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array
-from .losses import Loss
+from .losses import Loss, Pinball
 from .uncertain import Blocks, Uncertain
 
 NEGLIGIBLE = 0.001
@@ -26,6 +26,16 @@ class Scoring:
     def truth(self) -> Array:
         """What bias is measured from: the true values, or else the outcomes."""
         return self.observed if self.true_values is None else self.true_values
+
+    def error(self, prediction: Array) -> Array:
+        """The loss without the noise, if the true values are known."""
+        if isinstance(self.loss, Pinball) and self.true_values is not None:
+            # The distance from the true values is no term of this loss, so the noise is taken off instead.
+            return self.loss.of(self.observed, prediction) - self.loss.of(self.observed, self.true_values)
+        return self.loss.of(self.truth, prediction)
+
+    def spread(self, a: Array, b: Array) -> Array:
+        return self.loss.spread(a, b, self.observed)
 
 
 class Terms(NamedTuple):

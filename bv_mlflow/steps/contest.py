@@ -77,6 +77,11 @@ class Contest:
             self.candidate = rolled.under(stored)
             self.entrants = [replace(each, prepared=each.prepared.under(stored)) for each in entrants]
 
+    @property
+    def given_loss(self) -> str | None:
+        """With its parameter. None if the caller left the loss to the models."""
+        return self.candidate.options.estimate.loss if self._session.options.estimate.loss else None
+
     def run(self, run: Run) -> tuple[Analysed, list[Contender], list[Analysis | None], list[GateCheck]]:
         """The candidate's analysis; it and its rivals as contenders; the rivals' analyses; and the checks."""
         session, prepared = self._session, self.candidate
@@ -93,9 +98,8 @@ class Contest:
             for entrant, found in zip(self.entrants, theirs, strict=True)
         ]
         policy = self._policy.model_copy(update={"refits_only": True}) if prepared.loaded.info.what_if else self._policy
-        checks = judge(
-            candidate, rivals, prepared.data, policy, prepared.measures, prepared.table.pinned_columns(self._sliced)
-        )
+        slices = prepared.table.pinned_columns(self._sliced)
+        checks = judge(candidate, rivals, prepared.data, policy, prepared.measures, slices, self.given_loss)
 
         has_lost = any(check.outcome == "failed" and check.against for check in checks)
         on_pin = [*self._feed_checks(rivals, has_lost), *self._leaks(has_lost)]
@@ -118,7 +122,8 @@ class Contest:
                 table = self._files.with_pin([loaded.schema], pin)
             pins = candidate.pins if rival.model.name == candidate.loaded.resolved.name else None
             prepared = replace(
-                prepared_on(self._session, loaded, table, pins), is_on_present_pin=candidate.is_on_present_pin
+                prepared_on(self._session, loaded, table, pins, candidate),
+                is_on_present_pin=candidate.is_on_present_pin,
             )
             entrants.append(Entrant(rival, loaded, prepared, can_be_refitted=not lost))
         return entrants

@@ -151,7 +151,7 @@ def _entry(
         for model, each in zip(models, contenders, strict=True)
         if model.name == candidate.name and model.version in holders
     }
-    measures = measures_for(prepared.data, analysis.diagnosis.basis.loss, [contenders[0].objective], prepared.measures)
+    measures = measures_for(prepared.data, contest.given_loss, [contenders[0].objective], prepared.measures)
     winner = best_of(list(held.values()), measures)
     return DecisionEntry(
         model=standings.name,

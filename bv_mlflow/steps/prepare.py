@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow
 from ..compute.cache import fingerprint
 from ..data.input_files import InputFiles
 from ..data.pinned_table import PinnedTable
-from ..diagnosis.job import check
+from ..diagnosis.job import check, choose_loss
 from ..diagnosis.scorers import own_measures, read_scorers
 from ..errors import BadInput, listing
 from ..options import Options
@@ -46,10 +47,9 @@ def prepare(
 
     def on_pin(pin: Pin | None) -> list[Prepared]:
         tables = files.for_each([model.schema for model in models], pin)
-        ready = [
-            prepared_on(session, model, table, owners.get(_pin_name(model)))
-            for model, table in zip(models, tables, strict=True)
-        ]
+        ready: list[Prepared] = []
+        for model, table in zip(models, tables, strict=True):
+            ready.append(prepared_on(session, model, table, owners.get(_pin_name(model)), ready[0] if ready else None))
         if refuse:
             refuse(ready)
         return ready
@@ -98,8 +98,13 @@ def _shared_pin(current: Mapping[str, Pin | None]) -> Pin | None:
     return next(iter(existing.values()), None)
 
 
-def prepared_on(session: Session, loaded: LoadedModel, table: PinnedTable, pins: Pins | None) -> Prepared:
+def prepared_on(
+    session: Session, loaded: LoadedModel, table: PinnedTable, pins: Pins | None, first: Prepared | None = None
+) -> Prepared:
+    """Models that are measured together are decomposed under one loss, which is that of the `first`."""
     options, data = session.options, table.train_test()
+    loss = choose_loss(loaded.model, data, (first.options if first else options).estimate.loss)
+    options = replace(options, estimate=replace(options.estimate, loss=loss))
     check(loaded.model, data, options.estimate)
     measures = own_measures(read_scorers(options.scoring.scorers), data)
     return Prepared(loaded, table, data, options, table.pinned_columns(options.report.slice_names), measures, pins)

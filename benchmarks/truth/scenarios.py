@@ -168,4 +168,12 @@ HELD_OUT = {
     "computers/boosting": (GradientBoostingRegressor(n_estimators=25, learning_rate=0.3), computers, 300),
 }
 
+# Each also has a number of test rows, and is run with several kinds of noise.
+TAILS = {
+    "linear-10/ols": (LinearRegression(), _linear(10), 400, 1000),
+    "sparse/lasso": (Lasso(0.1), sparse, 600, 200),
+    "sine/tree": (DecisionTreeRegressor(), sine, 500, 1000),
+    "steps/5-nn": (KNeighborsRegressor(5), steps, 1200, 400),
+}
+
 SUITES = {"core": CORE, "wide": WIDE, "held-out": HELD_OUT}

@@ -13,7 +13,8 @@ from ..data.train_test import TrainTest
 from ..errors import RefitFailed
 from ..models.messages import NO_ROWS, UNCHANGED, Change, Fit, Refit
 from ..results.decomposition import CurvePoint, Decomposition
-from ..stats import classic, disjoint
+from ..results.record import Interval
+from ..stats import classic, disjoint, tails
 from ..stats.arrays import Array, Rows
 from ..stats.disjoint import Evidence, Split
 from ..stats.losses import CLIP, Log, Pinball, Tweedie
@@ -179,13 +180,10 @@ def _result(job: Job, terms: Terms, per_case: PerCase, notes: list[str], cut_sho
     if cut_short:
         notes.append("The time budget cut this short, so the intervals are wider.")
 
-    intervals = {name: term.positive_interval() for name, term in terms._asdict().items()}
-    low, high = intervals["variance_share"]
-    intervals["variance_share"] = low, min(high, max(1, terms.variance_share.value))
     return Decomposition(
         loss=loss,
         **{name: term.value for name, term in terms._asdict().items()},
-        intervals=intervals,
+        intervals=_intervals(data, terms, per_case, more.get("evidence")),
         n_train=len(data.train),
         n_test=len(data.test),
         cut_short=cut_short,
@@ -193,3 +191,17 @@ def _result(job: Job, terms: Terms, per_case: PerCase, notes: list[str], cut_sho
         per_case=pd.DataFrame(columns, index=data.test_index),
         **more,
     )
+
+
+def _intervals(data: TrainTest, terms: Terms, per_case: PerCase, evidence: Evidence | None) -> dict[str, Interval]:
+    if data.classify:  # its loss is bounded
+        intervals = {name: term.positive_interval() for name, term in terms._asdict().items()}
+    else:
+        intervals = tails.intervals(terms, per_case, data.blocks.weights, len(data.train))
+
+    fall = evidence.fall_past_limit() if evidence else 1
+    low, high = intervals["variance"]
+    intervals["variance"] = low * fall, high
+    low, high = intervals["variance_share"]
+    intervals["variance_share"] = low * fall, min(high, max(1, terms.variance_share.value))
+    return intervals

@@ -141,6 +141,14 @@ class Evidence:
         """The standard error that more splits would remove from the variance, as a share of the loss."""
         return float(np.linalg.norm(self._resampling_errors()[:, Terms._fields.index("variance_share")]))
 
+    def fall_past_limit(self) -> float:
+        """The factor, at most 1, by which the sensitivity fell further than the step may follow. A lasso's can."""
+        m = self.means
+        loss_ratio = divide(2 * m.loss, m.loss_a + m.loss_b, if_zero=1)
+        if loss_ratio < LEAST_LOSS_RATIO:
+            return 1.0
+        return float(min(STEP_LIMIT * divide(m.sensitivity, m.half_sensitivity * loss_ratio, if_zero=1), 1))
+
     def training_set_error(self) -> float:
         """The standard deviation of one fit's loss over training sets and seeds, relative to the loss."""
         return float(np.linalg.norm(self._training_set_errors()))

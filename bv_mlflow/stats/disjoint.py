@@ -147,7 +147,7 @@ class Evidence:
         loss_ratio = divide(2 * m.loss, m.loss_a + m.loss_b, if_zero=1)
         if loss_ratio < LEAST_LOSS_RATIO:
             return 1.0
-        return float(min(STEP_LIMIT * divide(m.sensitivity, m.half_sensitivity * loss_ratio, if_zero=1), 1))
+        return min(STEP_LIMIT * float(divide(m.sensitivity, m.half_sensitivity * loss_ratio, if_zero=1)), 1)
 
     def training_set_error(self) -> float:
         """The standard deviation of one fit's loss over training sets and seeds, relative to the loss."""

@@ -27,7 +27,7 @@ CONSTRAINTS = "constraints.txt"
 class LoggedLibraries:
     def __init__(self, folder: Path, flavors: Mapping[str, Mapping[str, Any]], mlflow_version: str | None) -> None:
         self._folder, self._mlflow_version = folder, mlflow_version
-        self._lines = _lines(folder / REQUIREMENTS) or _conda_lines(folder / "conda.yaml")
+        self.lines = _lines(folder / REQUIREMENTS) or _conda_lines(folder / "conda.yaml")
         self._in_mlmodel = [
             Requirement(f"{adapter.distribution}=={version}")
             for adapter in ADAPTERS
@@ -41,7 +41,7 @@ class LoggedLibraries:
         installed = installed_versions()
         constraints = [r for r in _parsed(_lines(self._folder / CONSTRAINTS)) if _name(r) in installed]
         found = {}
-        for requirement in (*_parsed(self._lines), *constraints, *self._in_mlmodel):
+        for requirement in (*_parsed(self.lines), *constraints, *self._in_mlmodel):
             name = _name(requirement)
             if name in TOOLS or (requirement.marker and not requirement.marker.evaluate()):
                 continue
@@ -55,7 +55,7 @@ class LoggedLibraries:
         # A library's version in MLmodel is the one that saved the model, whatever the requirements say.
         saved_with = {_name(requirement): str(requirement.specifier) for requirement in self._in_mlmodel}
         lines, named = [], set()
-        for line in self._lines:
+        for line in self.lines:
             for requirement in _parsed([line]):
                 named.add(name := _name(requirement))
                 if name in saved_with and not requirement.url:

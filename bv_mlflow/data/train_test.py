@@ -36,6 +36,9 @@ class Outcomes:
     blocks: Blocks
     classes: list[NDArray[Any]] | None
 
+    def take(self, rows: Rows) -> "Outcomes":
+        return Outcomes(self.sample.take(rows), self.observed[rows], self.blocks.take(rows), self.classes)
+
 
 class TrainTest:
     def __init__(self, train: Sample, test: Sample, classify: bool, held_out: Rows | None = None) -> None:

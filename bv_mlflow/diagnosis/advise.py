@@ -13,15 +13,16 @@ from ..models.columns import as_frame
 from ..models.predictions import take
 from ..options import AdviceOptions
 from ..results.decomposition import Decomposition
-from ..results.diagnosis import Diagnosis, UnstableRow
+from ..results.diagnosis import Diagnosis, UnstableRow, is_mostly
 from ..results.measurement import Measurement, Predictions
 from ..results.verdict import Verdict
 from ..stats.terms import negligible
 from ..stats.uncertain import Blocks
-from . import checks, floor, regions, remedies
+from . import calibration, checks, floor, regions, remedies
 from .floor import References
-from .job import FITS_PER_TRIAL, Job
+from .job import Job
 from .scorers import OwnMeasure, scores_of
+from .trials import Trials
 from .verdict import judge
 
 MAX_ROWS_PROFILED = 20_000
@@ -34,36 +35,51 @@ def advise(
     options: AdviceOptions,
     references: References | None = None,
     may_train_on_test: bool = False,
+    own: OwnMeasure | None = None,
 ) -> Diagnosis:
     """`references` are measured here, unless another version on the same rows has them already.
 
     Training on the test rows is a mistake where they are a file of their own, and else `may_train_on_test`.
+    Remedies are chosen by `own`, where a team has a measure of its own.
     """
     job, data, result = asked.on_disjoint_splits(), asked.data, measurement.basis
     assert result.evidence is not None
-    findings = list[str]()
+    predictions, findings = measurement.predictions, list[str]()
+    trials = Trials(job, own.scorer if own else None)
 
     if result.noise is not None or options.noise_variance is not None:
         references = None
     elif references is None:
-        references, findings = floor.measure_references(job)
-    noise = floor.noise_floor(job, result, references, options.noise_variance)
-    n_refits = result.n_refits + FITS_PER_TRIAL * len(references.bounds if references else ())
+        references, findings = floor.measure_references(job, trials)
 
-    losses = _losses(job, measurement.predictions)
+    losses = _losses(job, predictions)
     checked = [
-        checks.test_below_train(losses, len(measurement.predictions.train_rows) / len(data.test)),
+        checks.test_below_train(losses, len(predictions.train_rows) / len(data.test)),
         checks.leaked_rows(data),
         *checks.against_refits(losses, measurement, may_train_on_test),
     ]
-    verdict, reason = judge(result.evidence.terms(), noise.bias_above, losses.constant, options.target_loss)
-    if failed := [check for check in checked if check.state == "failed"]:
-        verdict, reason = Verdict.MISMATCH, f"{failed[0].detail} ({failed[0].code})"
+    failed = [check for check in checked if check.state == "failed"]
+    meets_target = options.target_loss is not None and result.expected_loss <= options.target_loss
+    is_settled = failed or meets_target or result.expected_loss <= negligible(losses.constant)
+    budget = remedies.DEFAULT_BUDGET if options.remedy_fits is None else options.remedy_fits
+    found = remedies.find_remedies(job, trials, 0 if is_settled else budget, own)
 
-    budget = remedies.default_budget(n_refits, len(data.train)) if options.remedy_fits is None else options.remedy_fits
-    helped, tried, remedy_fits = remedies.try_remedies(
-        job, verdict, result.evidence, budget, negligible(losses.constant)
-    )
+    references = references and references.with_more(found.bounds, trials)
+    noise = floor.noise_floor(job, result, references, options.noise_variance)
+    best = min(found.helped, key=lambda remedy: remedy.loss_change or 0, default=None)
+    verdict, reason = judge(result.evidence.terms(), noise, losses.constant, options.target_loss, best)
+
+    shifted = calibration.miscalibration(job, predictions.refits[0])
+    shifted = shifted and min(shifted, noise.bias_above.value)
+    total = calibration.share_of_total(job, predictions)
+    if total is not None and not meets_target:
+        off = f"It predicts {total:.0%} of the real total, as a model that was fitted on a transformed target does."
+        is_news = verdict in (Verdict.BALANCED, Verdict.INCONCLUSIVE)
+        verdict, reason = (Verdict.UNDERFIT, off) if is_news else (verdict, f"{reason} {off}")
+    elif verdict in (Verdict.UNDERFIT, Verdict.BOTH) and is_mostly(shifted, noise.bias_above.value):
+        reason = f"{reason.rpartition(':')[0]}. Most of that bias is miscalibration, and not missing structure."
+    if failed:
+        verdict, reason = Verdict.MISMATCH, f"{failed[0].detail} ({failed[0].code})"
     more_data = remedies.more_data(result, noise.value)
 
     rows = job.subset(len(data.test), MAX_ROWS_PROFILED)
@@ -87,15 +103,17 @@ def advise(
         test_loss=losses.test.value,
         constant_loss=losses.constant,
         registered_loss=losses.registered.value if losses.registered else None,
+        miscalibration=shifted,
+        share_of_total=total,
         checks=checked,
-        findings=[*findings, *_findings(asked, result, verdict)],
-        remedies=remedies.with_more_data(helped, more_data, verdict),
-        tried=tried,
+        findings=[*findings, *_findings(asked, result)],
+        remedies=remedies.with_more_data(found.helped, more_data, verdict),
+        tried=found.tried,
         more_data=more_data,
         features=features,
         slices=[],
         unstable_rows=_unstable_rows(data, result, [profile.column for profile in features[:FEATURES_OF_A_ROW]]),
-        n_refits=n_refits + remedy_fits + (classic.n_refits if classic else 0),
+        n_refits=result.n_refits + trials.spent + (classic.n_refits if classic else 0),
     )
 
 
@@ -134,7 +152,7 @@ def slice_columns(table: Any, names: Sequence[Any]) -> dict[str, pd.Series]:
     return {str(name): known[name] for name in names}
 
 
-def _findings(asked: Job, result: Decomposition, verdict: Verdict) -> Iterator[str]:
+def _findings(asked: Job, result: Decomposition) -> Iterator[str]:
     if result.n_unconverged:
         yield (
             f"{result.n_unconverged} of {result.n_refits} refits did not converge, which can look like bias "
@@ -142,7 +160,7 @@ def _findings(asked: Job, result: Decomposition, verdict: Verdict) -> Iterator[s
         )
     if result.loss != asked.options.loss:
         yield "The 0-1 terms do not add up, so the verdict, the floor, the errors and the remedies use Brier's score."
-    if asked.pool.out_of_time and verdict in remedies.DIRECTIONS:
+    if asked.pool.out_of_time:
         yield "The time budget ran out, so not every remedy was tried."
 
 

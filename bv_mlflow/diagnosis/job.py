@@ -1,30 +1,25 @@
 """One model on its training and test rows: what every measurement starts from."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
 from ..compute.model import Model
 from ..compute.pool import Pool
 from ..data.train_test import TrainTest
-from ..errors import BadInput, RefitFailed
-from ..models.messages import UNCHANGED, Change, Fit, Objective, Refit
+from ..errors import BadInput
+from ..models.messages import Change, Objective, Refit
 from ..options import EstimateOptions
 from ..stats import disjoint
-from ..stats.arrays import Array, Rows
+from ..stats.arrays import Rows
 from ..stats.disjoint import Split
 from ..stats.losses import name_and_parameter
 from ..stats.terms import Scoring
 from .row_sets import row_sets
 
 FITS_PER_SPLIT = len(Split._fields)
-FITS_PER_TRIAL = 3
-"""A trial of another estimator fits all the rows and two halves."""
 MAX_SEED = 2**31
 DEFAULT_POWER = 1.5
 
@@ -116,29 +111,6 @@ class Job:
         plan = disjoint.plan(self.data.units, thinning, rng)
         return Split(*(Refit(change, rows, seed) for rows, seed in zip(plan, seeds, strict=True)))
 
-    def whole_and_halves(
-        self, changes: Sequence[Change], test_rows: Rows | None = None
-    ) -> dict[str, list[Array] | RefitFailed]:
-        """A trial of each change: its predictions from three fits of the first split."""
-        plan = self.split(UNCHANGED, 0)
-        refits = (
-            replace(refit, change=change, test_rows=test_rows)
-            for change in changes
-            for refit in (plan.whole, plan.half_a, plan.half_b)
-        )
-        outcomes = self.attempt_each(changes, refits, FITS_PER_TRIAL)
-        return {name: fits if isinstance(fits, RefitFailed) else [fit.test for fit in fits] for name, fits in outcomes}
-
-    def attempt_each(
-        self, changes: Iterable[Change], refits: Iterable[Refit], each: int
-    ) -> Iterator[tuple[str, list[Fit] | RefitFailed]]:
-        """For each change's name, its share of the fits, or the first of them that failed."""
-        with closing(self.pool.attempt(map(self._within_its_rows, refits))) as results:
-            for change in changes:
-                outcomes = list(islice(results, each))
-                fits = [outcome for outcome in outcomes if isinstance(outcome, Fit)]
-                yield change.name, next((outcome for outcome in outcomes if isinstance(outcome, RefitFailed)), fits)
-
     def subset(self, count: int, most: int) -> Rows:
         """All of `count` rows, or a fixed sample where they are many."""
         if count <= most:
@@ -155,8 +127,3 @@ class Job:
             return self
         loss = "squared" if self.loss == "zero_one" else self.loss
         return replace(self, options=replace(self.options, resampler="disjoint", n_resamples=None, loss=loss))
-
-    def _within_its_rows(self, refit: Refit) -> Refit:
-        """A reference learner is kept cheap by a limit on its rows."""
-        most = refit.change.plan.get("most_rows", len(refit.rows))
-        return replace(refit, rows=refit.rows[self.subset(len(refit.rows), most)])

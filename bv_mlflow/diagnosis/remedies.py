@@ -1,7 +1,8 @@
-"""Trying changes: chosen on the training rows, then measured on the test rows beside the model as it is."""
+"""Remedies: chosen on the training rows, then measured on the test rows beside the model as it is."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,161 @@ from ..models.messages import BAGGED_MEMBERS, UNCHANGED, Change
 from ..results.decomposition import Decomposition
 from ..results.remedy import Remedy
 from ..results.verdict import Verdict
-from ..stats.arrays import divide
-from ..stats.disjoint import Evidence, Split, Tally
-from ..stats.uncertain import Uncertain
-from .floor import learners
-from .job import FITS_PER_TRIAL, Job
-from .validation import folds_needed, validate
+from ..stats.arrays import Array, divide
+from ..stats.terms import negligible
+from .floor import references_to_try
+from .job import Job
+from .scorers import OwnMeasure
+from .search import Candidate, Search
+from .trials import Trial, Trials, blend_of
 
-MOST_OWN_CHANGES = 8
-MOST_TRIALS = 3
-WORTHWHILE = 0.02
-DIRECTIONS = {
-    Verdict.UNDERFIT: ["richer"],
-    Verdict.OVERFIT: ["simpler"],
-    Verdict.BOTH: ["simpler", "richer"],
-    Verdict.INCONCLUSIVE: ["simpler", "richer"],
+DEFAULT_BUDGET = 120
+TRIALS_SHARE = 0.2
+"""Of the budget, kept for measuring what the search finds."""
+WORTH_MORE_ROWS = 0.02
+LARGEST_LOG = 50
+BOUND_NAMES = {
+    "hyperparameter": "the model, retuned",
+    "bagging": "the model, bagged",
+    "calibration": "the model, recalibrated",
+    "blend": "a blend",
 }
+ARTICLES = {"linear model": "a ", "kernel model": "a "}
+
+
+@dataclass(frozen=True)
+class Found:
+    helped: list[Remedy] = field(default_factory=list)
+    tried: list[Remedy] = field(default_factory=list)
+    bounds: dict[str, Array] = field(default_factory=dict)
+    """On the noise, from each change that was measured."""
+
+
+def find_remedies(job: Job, trials: Trials, budget: int, own: OwnMeasure | None) -> Found:
+    if not budget or job.pool.out_of_time:
+        return Found()
+    job.pool.progress.expect("Trying remedies", len(job.data.train) * min(budget, DEFAULT_BUDGET) // 4)
+    limit = trials.spent + budget
+    search = Search(job, trials.halves, int(budget * (1 - TRIALS_SHARE)))
+    chosen = search.run(references_to_try(job.data))
+    tried = search.tried()
+
+    # Bagging is measured even where it did not help, as the correlation that it shows is a finding of its own.
+    bags = [each for each in tried if each.change.kind == "bagging" and each.gain]
+    measured: dict[str, Remedy] = {}
+    bounds = {}
+    for candidate in {each.change.name: each for each in (*chosen, *bags)}.values():
+        changes = [UNCHANGED, *(candidate.members or [candidate.change])]
+        if trials.spent + trials.cost(changes) > limit or job.pool.out_of_time:
+            continue
+        before, after = _before_and_after(trials, candidate)
+        remedy = _remedy(job, candidate)
+        if isinstance(before, RefitFailed) or isinstance(after, RefitFailed):
+            measured[candidate.change.name] = remedy.model_copy(
+                update={"note": str(after if isinstance(after, RefitFailed) else before)}
+            )
+            continue
+        effect = _effect(job, trials, before, after, own) | {"code": job.model.ask("snippet", candidate.change)}
+        measured[candidate.change.name] = _with_note(remedy.model_copy(update=effect))
+        bounds[BOUND_NAMES.get(candidate.change.kind, candidate.change.name)] = trials.bound(after)
+
+    helped = [
+        measured[c.change.name]
+        for c in chosen
+        if c.change.name in measured and (measured[c.change.name].loss_change or 0) < 0
+    ]
+    others = sorted(
+        (c for c in tried if c.change.name not in measured), key=lambda c: c.gain.value if c.gain else math.inf
+    )
+    all_tried = {
+        remedy.change: remedy for remedy in (*(_remedy(job, c) for c in reversed(others)), *reversed(measured.values()))
+    }
+    return Found(helped, list(all_tried.values())[::-1], bounds)
+
+
+def change_of(remedy: Remedy) -> Change:
+    # JSON has no tuples, and some hyperparameters must be one.
+    params = {name: tuple(value) if isinstance(value, list) else value for name, value in remedy.params.items()}
+    return Change(remedy.change, remedy.kind, params, remedy.plan)  # type: ignore[arg-type]
+
+
+def _before_and_after(trials: Trials, candidate: Candidate) -> tuple[Trial | RefitFailed, Trial | RefitFailed]:
+    before = trials.of([UNCHANGED])[UNCHANGED.name]
+    members = list(trials.of(candidate.members or [candidate.change]).values())
+    fitted = [member for member in members if isinstance(member, Trial)]
+    if len(fitted) < len(members):
+        return before, next(member for member in members if isinstance(member, RefitFailed))
+    if candidate.members:
+        return before, blend_of(fitted, [member["weight"] for member in candidate.change.plan["members"]])
+    return before, fitted[0]
+
+
+def _remedy(job: Job, candidate: Candidate) -> Remedy:
+    change = candidate.change
+    return Remedy(
+        kind=change.kind,
+        change=_title(change, job.model.description.hyperparameters),
+        params=change.params,
+        plan=change.plan,
+        validation_change=candidate.gain.value if candidate.gain else None,
+        note=candidate.failure,
+    )
+
+
+def _title(change: Change, now: Mapping[str, str]) -> str:
+    if change.kind == "reference":
+        return f"switch to {ARTICLES.get(change.name, '')}{change.name}"
+    if change.kind == "blend":
+        own = "this model, retuned" if change.params else "this model"
+        members = sorted(change.plan["members"], key=lambda member: -member["weight"])
+        return "blend " + " + ".join(f"{m['weight']:.0%} {m['plan'].get('kind', own)}" for m in members)
+    if change.kind != "hyperparameter":
+        return change.name
+    parts, step = [], None
+    for name, value in change.params.items():  # the name of a step is said once
+        prefix, _, short = name.rpartition("__")
+        parts.append(f"{short if prefix == step else name} {now.get(name)} → {value}")
+        step = prefix
+    return ", ".join(parts)
+
+
+def _effect(job: Job, trials: Trials, before: Trial, after: Trial, own: OwnMeasure | None) -> dict[str, Any]:
+    loss, blocks = job.scoring.loss, trials.blocks
+    least = negligible(blocks.average(loss.of(trials.observed, job.data.constant(loss, len(trials.rows)))))
+    losses = [blocks.mean(loss.of(trials.observed, trial.whole.values)) for trial in (before, after)]
+    measure = ""
+    if own:
+        on_rows = own.scorer.on(own.rows.take(trials.rows), own.constant.take(trials.rows))
+        if len(shortfalls := [each for trial in (before, after) if (each := on_rows.shortfall(trial.whole))]) == 2:
+            losses, measure = shortfalls, own.as_measure().name
+    ratio = losses[1].log_ratio(losses[0], negligible(losses[0].value) if measure else least)
+
+    (old_bias, old_variance), (bias, variance) = (
+        [max(blocks.average(term), 0) for term in trials.half_terms(trial)] for trial in (before, after)
+    )
+    return {
+        "measure": measure,
+        "loss_change": float(np.expm1(ratio.value)),
+        "loss_interval": tuple(np.expm1(np.minimum(ratio.interval(), LARGEST_LOG)).tolist()),
+        "variance_change": (variance - old_variance) / max(old_variance, least),
+        "bias_change": (bias - old_bias) / max(old_bias, least),
+        "fit_cost": float(divide(after.fit_seconds, before.fit_seconds, 1)),
+        "serve_cost": float(divide(after.serve_seconds, before.serve_seconds, 1)),
+    }
+
+
+def _with_note(remedy: Remedy) -> Remedy:
+    if remedy.kind == "bagging":
+        kept = 1 + (remedy.variance_change or 0)  # ρ + (1 − ρ) / M
+        rho = float(np.clip((BAGGED_MEMBERS * kept - 1) / (BAGGED_MEMBERS - 1), 0, 1))
+        left = (1 - rho) / BAGGED_MEMBERS
+        note = f"The copies' correlation is {rho:.2f}, so more could remove {left:.0%} more of the variance."
+        return remedy.model_copy(update={"correlation": rho, "note": note})
+    if threshold := remedy.plan.get("threshold"):
+        return remedy.model_copy(
+            update={"note": f"A threshold of {threshold:g} then flags about the same rows as now."}
+        )
+    return remedy
 
 
 def more_data(result: Decomposition, floor: float) -> Remedy:
@@ -40,118 +180,7 @@ def more_data(result: Decomposition, floor: float) -> Remedy:
 def with_more_data(helped: Sequence[Remedy], more: Remedy, verdict: Verdict) -> list[Remedy]:
     """More data is a remedy too, after the last change that gains as much."""
     gain = more.loss_change or 0
-    if verdict not in DIRECTIONS or gain > -WORTHWHILE:
+    if verdict in (Verdict.BALANCED, Verdict.MISMATCH) or gain > -WORTH_MORE_ROWS:
         return list(helped)
     place = max((at for at, remedy in enumerate(helped, 1) if (remedy.loss_change or 0) <= gain), default=0)
     return [*helped[:place], more, *helped[place:]]
-
-
-def default_budget(fits_so_far: int, n_rows: int) -> int:
-    """As many fits again, and at least enough for one value of the main knobs, the references and bagging."""
-    return max(fits_so_far, 30 + 12 * folds_needed(n_rows))
-
-
-def try_remedies(
-    job: Job, verdict: Verdict, evidence: Evidence, budget: int, negligible: float
-) -> tuple[list[Remedy], list[Remedy], int]:
-    """Gives the remedies that helped, best first; all that were tried; and the fits spent."""
-    n_rows = len(job.data.train)
-    n_folds = folds_needed(n_rows)
-    candidates = _affordable(job, verdict, budget, n_folds) if verdict in DIRECTIONS else []
-    if not candidates or job.pool.out_of_time:
-        return [], [], 0
-    spent = n_folds * (1 + sum(candidate.cost for candidate in candidates))
-    job.pool.progress.expect("Trying remedies", n_rows * (spent * 3 // 4 + 2 * MOST_TRIALS))
-    losses = validate(job, [UNCHANGED, *candidates], n_folds)
-    if isinstance(base := losses[UNCHANGED.name], RefitFailed):
-        raise base
-
-    changes = {name: loss.change_from(base, negligible) for name, loss in losses.items() if isinstance(loss, Uncertain)}
-    ranked = sorted((c for c in candidates if c.name in changes), key=lambda c: changes[c.name].value)
-    chosen, trials = _promising(ranked, changes), []
-    # Bagging is measured even where it did not help, as the correlation that it shows is a finding of its own.
-    for trial in {c.name: c for c in [*chosen[:1], *(c for c in ranked if c.kind == "bagging"), *chosen]}.values():
-        if spent + FITS_PER_TRIAL * trial.cost <= budget and not job.pool.out_of_time:
-            trials.append(trial)
-            spent += FITS_PER_TRIAL * trial.cost
-    effects = _measure(job, trials, evidence, negligible)
-
-    def remedy(c: Change) -> Remedy:
-        outcome: dict[str, Any]
-        if c.name in changes:
-            outcome = {"validation_change": changes[c.name].value, **effects.get(c.name, {})}
-        else:
-            outcome = {"note": str(losses[c.name])}
-        return Remedy(kind=c.kind, change=c.name, params=c.params, plan=c.plan, **outcome)
-
-    tried = {c.name: remedy(c) for c in [*ranked, *candidates]}
-    helped = [tried[c.name] for c in chosen if (tried[c.name].loss_change or 0) < 0]
-    return helped, list(tried.values()), spent
-
-
-def _affordable(job: Job, verdict: Verdict, budget: int, n_folds: int) -> list[Change]:
-    """In order of priority, as many as leave room to measure the best of them."""
-    proposed = job.model.ask("propose", len(job.data.train), DIRECTIONS[verdict])
-    own = [change for change in proposed if change.kind == "hyperparameter"][:MOST_OWN_CHANGES]
-    bags = [change for change in proposed if change.kind == "bagging" and len(job.data.widths) == 1]
-    others = [replace(change, name=f"switch to {change.name}") for change in learners(job.data)]
-    left, affordable = budget - n_folds - 2 * FITS_PER_TRIAL, []
-    for candidate in [*own[:4], *reversed(others), *bags, *own[4:]]:
-        cost = candidate.cost * n_folds + FITS_PER_TRIAL * (candidate.cost - (candidate.kind != "bagging"))
-        if cost <= left:
-            affordable.append(candidate)
-            left -= cost
-    return affordable
-
-
-def _promising(ranked: Sequence[Change], changes: dict[str, Uncertain]) -> list[Change]:
-    """The best value of each knob that helped. Another learner must also beat, clearly, every change to this one."""
-    helped = [c for c in ranked if changes[c.name].value <= -WORTHWHILE and changes[c.name].interval(0.8)[1] < 0]
-    best_own = next((changes[c.name] for c in helped if c.kind != "reference"), Uncertain(0))
-    best: dict[tuple[str, ...], Change] = {}
-    for candidate in helped:
-        if candidate.kind != "reference" or (changes[candidate.name] - best_own).interval(0.9)[1] < 0:
-            best.setdefault((candidate.kind, *candidate.params), candidate)
-    return list(best.values())[:MOST_TRIALS]
-
-
-def _measure(job: Job, trials: Sequence[Change], evidence: Evidence, negligible: float) -> dict[str, dict[str, Any]]:
-    """The model's first split again: all the rows for the loss, and the halves, where the terms are exact."""
-    before, effects = evidence.first(1), {}
-    outcomes = job.whole_and_halves(trials)
-    for trial, predictions in zip(trials, outcomes.values(), strict=True):
-        if isinstance(predictions, RefitFailed):
-            effects[trial.name] = {"note": str(predictions)}
-            continue
-        whole, a, b = predictions
-        tally = Tally(job.scoring, evidence.thinning, evidence.n_units)
-        tally.add(Split(thin_a=a, whole=whole, thin_whole=whole, half_a=a, half_b=b, thin_b=b))
-        effects[trial.name] = _effect(trial, before, tally.evidence(), negligible)
-    return effects
-
-
-def _effect(trial: Change, before: Evidence, after: Evidence, negligible: float) -> dict[str, Any]:
-    loss = after.terms().expected_loss.change_from(before.terms().expected_loss, negligible)
-    (old_variance, old_bias), (variance, bias) = (
-        (m.half_variance, max(m.half_error - m.half_variance, 0)) for m in (before.means, after.means)
-    )
-    low, high = loss.interval()
-    effect: dict[str, Any] = {
-        "loss_change": loss.value,
-        "loss_interval": (max(low, -1), high),
-        "variance_change": (variance - old_variance) / max(old_variance, negligible),
-        "bias_change": (bias - old_bias) / max(old_bias, negligible),
-    }
-    if trial.kind == "bagging":
-        kept = 1 + effect["variance_change"]  # ρ + (1 − ρ) / M
-        rho = float(np.clip((BAGGED_MEMBERS * kept - 1) / (BAGGED_MEMBERS - 1), 0, 1))
-        most = (1 - rho) / BAGGED_MEMBERS * before.terms().variance_share.value
-        effect |= {
-            "correlation": rho,
-            "note": f"That implies ρ = {rho:.2f}, so more members could gain at most {most:.0%} of the loss.",
-        }
-    return effect
-
-
-def change_of(remedy: Remedy) -> Change:
-    return Change(remedy.change, remedy.kind, remedy.params, remedy.plan)  # type: ignore[arg-type]

@@ -77,6 +77,12 @@ class OwnMeasure:
     best: Uncertain
     greater_is_better: bool
 
+    @property
+    def identity(self) -> tuple[str, float | None]:
+        """What it says of a constant prediction tells apart two functions of one name."""
+        score = self.scorer.score(self.constant, self.rows)
+        return self.scorer.name, score.value if score else None
+
     def score(self, models: Sequence[Served]) -> Score | None:
         scores = [score for model in models if (score := self.scorer.score(model, self.rows))]
         if not scores or not np.isfinite((mean := mean_of(scores)).value + mean.error):

@@ -1,54 +1,66 @@
-"""Proposing changes to a model, and making them."""
+"""Making a change to a model. The result is an ordinary estimator, of the model's own libraries and scikit-learn."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import chain, zip_longest
 from typing import Any
 
 from sklearn.base import clone
 
-from .adapters import adapter_of
 from .estimators import is_classifier, thawed
-from .knobs import Knob
 from .messages import BAGGED_MEMBERS, Change
-from .parts import final_step, is_a, parts
+from .parts import final_step, is_a
 
-
-def propose(estimator: Any, n_rows: int, directions: Sequence[str]) -> list[Change]:
-    """One value of each knob, then the next of each, so that a small budget still tries every knob. Bagging is last."""
-    turns, params = [], estimator.get_params()
-    for prefix, part in parts(estimator):
-        for knob in adapter_of(part).knobs_of(part):
-            if (name := prefix + knob.name) not in params:
-                continue
-            for direction in directions:
-                values = dict.fromkeys(getattr(knob, direction)(params[name], n_rows))
-                turns.append([_turned(knob, name, params[name], value) for value in values if value != params[name]])
-    changes = list({change.name: change for change in chain(*zip_longest(*turns)) if change}.values())
-
-    final = final_step(estimator)
-    if "simpler" in directions and adapter_of(final).is_worth_bagging(final):
-        changes.append(Change(f"bag {BAGGED_MEMBERS} copies", "bagging", cost=BAGGED_MEMBERS))
-    return changes
-
-
-def _turned(knob: Knob, name: str, now: Any, value: Any) -> Change:
-    cost = max(round(value / (now or 100)), 1) if knob.scales_cost else 1
-    return Change(f"{name} {now} → {value}", params={name: value}, cost=cost)
+CALIBRATION_FOLDS = 3
 
 
 def changed(estimator: Any, change: Change) -> Any:
     """A new, unfitted estimator."""
-    if change.kind == "reference":
-        from .learners import build_learner
-
-        return build_learner(change.plan)
+    if change.kind == "hyperparameter":
+        return clone(estimator).set_params(**change.params) if change.params else clone(estimator)
     if change.kind == "thawed":
         return thawed(estimator)
     if change.kind == "bagging":
         return _bagged(clone(estimator))
-    return clone(estimator).set_params(**change.params) if change.params else clone(estimator)
+    if change.kind == "calibration":
+        return _recalibrated(clone(estimator), change.plan.get("threshold"))
+    return with_its_threshold(estimator, _another_learner(estimator, change))
+
+
+def _another_learner(estimator: Any, change: Change) -> Any:
+    from sklearn.ensemble import VotingClassifier, VotingRegressor
+
+    from .learners import build_learner
+
+    if change.kind == "reference":
+        return build_learner(change.plan)
+    members = [
+        (
+            member["name"],
+            build_learner(member["plan"]) if member["plan"] else changed(estimator, Change(params=change.params)),
+        )
+        for member in change.plan["members"]
+    ]
+    weights = [member["weight"] for member in change.plan["members"]]
+    if is_classifier(estimator):
+        return VotingClassifier(members, voting="soft", weights=weights)
+    return VotingRegressor(members, weights=weights)
+
+
+def with_its_threshold(estimator: Any, learner: Any) -> Any:
+    final = final_step(estimator)
+    return clone(final).set_params(estimator=learner) if is_a(final, "BaseThresholdClassifier") else learner
+
+
+def _recalibrated(model: Any, threshold: float | None) -> Any:
+    """`threshold` is the new probability at which the old model's labels changed, so that the same rows are flagged."""
+    from sklearn import model_selection
+    from sklearn.calibration import CalibratedClassifierCV
+
+    folds = model_selection.StratifiedKFold(CALIBRATION_FOLDS, shuffle=True, random_state=0)
+    calibrated = CalibratedClassifierCV(model, cv=folds, ensemble=False)
+    if threshold is None or not hasattr(model_selection, "FixedThresholdClassifier"):
+        return calibrated
+    return model_selection.FixedThresholdClassifier(calibrated, threshold=threshold, response_method="predict_proba")
 
 
 def _bagged(model: Any) -> Any:

@@ -8,7 +8,7 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -105,7 +105,13 @@ def names_used_by(thing: Any) -> set[str]:
 
 
 def pickle_by_value(thing: Any) -> bytes:
-    """With the modules that are not installed, which another process may lack. Compiled ones cannot be sent."""
+    with local_modules_by_value():
+        return cloudpickle.dumps(thing)
+
+
+@contextmanager
+def local_modules_by_value() -> Iterator[None]:
+    """Pickles then hold the modules that another process may lack: those that are not installed, unless compiled."""
     local = {name: file for name, file in loaded_files().items() if not is_installed(file)}
     compiled = {name.partition(".")[0] for name, file in local.items() if file.endswith(tuple(EXTENSION_SUFFIXES))}
     names = {name for name in local if name.partition(".")[0] not in compiled}
@@ -113,4 +119,4 @@ def pickle_by_value(thing: Any) -> bytes:
         for name in names - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])
             undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return cloudpickle.dumps(thing)
+        yield

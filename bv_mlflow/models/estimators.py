@@ -117,6 +117,10 @@ def weight_name(estimator: Any) -> str:
         step, last = estimator.steps[-1]
         name = weight_name(last)
         return name and f"{step}__{name}"
+    if is_a(estimator, "VotingClassifier", "VotingRegressor") and any(
+        is_a(m, "Pipeline") for _, m in estimator.estimators
+    ):
+        return ""  # they hand the weights on under a name that a Pipeline refuses
     if is_a(estimator, "TransformedTargetRegressor") and estimator.regressor is not None:
         return weight_name(estimator.regressor)
     parameters = inspect.signature(estimator.fit).parameters

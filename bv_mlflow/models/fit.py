@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .adapters import adapter_of
 from .estimators import weight_name
 from .messages import Fit, FitData, Refit, Threads
-from .parts import is_a, parts
+from .parts import final_step, is_a, parts
 from .predictions import predict, serve, stacked, take
 
 FOREST_THREADS_FROM_ROWS = 1000
@@ -57,7 +57,14 @@ class Recipe:
             model = clone(self._estimator)
             if settings := self._settings(refit, threads):
                 model.set_params(**settings)
-            model.fit(X, y, **({} if weights is None else {self._weight_name: weights}))
+            rounds = None
+            if refit.change.stops_early:
+                rounds = _fit_until_no_gain(
+                    model, X, y, weights, take(data.X, refit.train_rows), data.y[refit.train_rows]
+                )
+            else:
+                model.fit(X, y, **({} if weights is None else {self._weight_name: weights}))
+            fit_seconds = time.perf_counter() - started
             del X, y
             test = predict(model, data.X_test, refit.test_rows, data.classes, refit.hard_labels)
             train = predict(model, data.X, refit.train_rows, data.classes, refit.hard_labels)
@@ -68,7 +75,28 @@ class Recipe:
                 served = serve(model, data.X, refit.train_rows, data.classes, train)
 
         converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-        return Fit(test, train, converged, time.perf_counter() - started, time.process_time() - cpu_before, served)
+        return Fit(
+            test,
+            train,
+            converged,
+            time.perf_counter() - started,
+            time.process_time() - cpu_before,
+            served,
+            fit_seconds,
+            rounds,
+        )
+
+    def fitted(self, seed: int) -> Any:
+        """On all the training rows, with the model's own threads and, where it fixes them, its own seeds."""
+        model, data = clone(self._estimator), self._data
+        with _seeded(seed), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            model.fit(
+                take(data.X, np.arange(len(data.y))),
+                data.y.copy(),
+                **({} if data.weights is None else {self._weight_name: data.weights}),
+            )
+        return model
 
     def _settings(self, refit: Refit, threads: Threads) -> dict[str, int]:
         settings = {name: (refit.seed + offset) % 2**31 for offset, name in enumerate(self._seeds)}
@@ -77,6 +105,16 @@ class Recipe:
         if threads.forests and len(refit.rows) >= FOREST_THREADS_FROM_ROWS:
             settings.update(dict.fromkeys(self._forest_jobs, threads.forests))
         return settings
+
+
+def _fit_until_no_gain(model: Any, X: Any, y: Any, weights: Any, X_left_out: Any, y_left_out: Any) -> int:
+    """A booster must see its left-out rows as the steps before it transform them."""
+    if is_a(model, "Pipeline") and len(model) > 1:
+        steps = model[:-1]
+        X, X_left_out = steps.fit_transform(X, y), steps.transform(X_left_out)
+        model.steps[:-1] = steps.steps
+    booster = final_step(model)
+    return adapter_of(booster).fit_until_no_gain(booster, X, y, weights, X_left_out, y_left_out)
 
 
 @contextmanager

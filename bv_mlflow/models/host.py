@@ -14,12 +14,13 @@ import sklearn
 from threadpoolctl import threadpool_limits
 
 from ..errors import BadInput, describe
-from . import changes, code, predictions
+from . import changes, code, predictions, proposals, saving, snippets
+from .adapters import adapter_of
 from .estimators import is_classifier, objective_of, unfitted, weight_name
 from .fit import Recipe
 from .hyperparameters import hyperparameters_of, masked, secrets_in
 from .loading import Loaded
-from .messages import Change, Description, Failure, Fit, FitData, Logged, Refit, Schema, Served, Threads
+from .messages import Change, Description, Failure, Fit, FitData, Logged, Refit, Saving, Schema, Served, Threads
 from .parts import final_step, is_a, parts
 from .pyfunc import PyfuncClassifier
 
@@ -91,8 +92,21 @@ class Host:
             fitted = self._fitted.for_classes(data) if isinstance(self._fitted, PyfuncClassifier) else self._fitted
             return predictions.serve(fitted, data.X_test if train_rows is None else data.X, train_rows, data.classes)
 
-    def propose(self, n_rows: int, directions: Sequence[str]) -> list[Change]:
-        return changes.propose(self._estimator, n_rows, directions)
+    def propose(self, best: Change, is_first: bool) -> list[Change]:
+        return proposals.propose(self._estimator, best, len(self._data.y), is_first)
+
+    def finishing(self) -> dict[str, Any]:
+        return proposals.finishing(self._estimator)
+
+    def snippet(self, change: Change) -> str:
+        return masked(snippets.snippet(self._estimator, change), self._secrets)
+
+    def save(self, change: Change, where: Saving) -> dict[str, str]:
+        """Gives the hyperparameters of what was saved."""
+        estimator = self.build(change)
+        libraries = {adapter_of(part).distribution for _, part in parts(estimator)} - {""}
+        saving.save(Recipe(estimator, self._data).fitted(where.seed), self._data.X, where, sorted(libraries))
+        return hyperparameters_of(estimator, self._secrets)
 
     def refit(self, refit: Refit) -> Fit:
         if refit.change.name not in self._recipes:
@@ -122,5 +136,11 @@ class Host:
             parameter_names=list(estimator.get_params()),
             objective=objective_of(estimator),
             has_frozen_parts=any(is_a(part, "FrozenEstimator") for _, part in parts(estimator)),
+            has_class_weights=any(
+                adapter_of(part).has_class_weights(part) or hasattr(part, "fit_resample")
+                for _, part in parts(estimator)
+            ),
+            is_constrained=any(adapter_of(part).is_constrained(part) for _, part in parts(estimator)),
+            is_worth_bagging=adapter_of(final_step(estimator)).is_worth_bagging(final_step(estimator)),
             notes=[masked(note, self._secrets) for note in notes],
         )

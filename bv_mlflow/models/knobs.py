@@ -54,3 +54,23 @@ class Knob:
     simpler: Step = to()
     richer: Step = to()
     scales_cost: bool = False
+
+
+MOST_ROUNDS = 1000
+PATIENCE = 25
+"""Rounds without a gain, after which a booster stops."""
+ROW_SHARE, COLUMN_SHARE = 0.7, 0.6
+
+
+def slow_rate(n_rows: int) -> float:
+    """A slow booster is more accurate, and on many rows too dear."""
+    return 0.05 if n_rows <= 10_000 else 0.1 if n_rows <= 100_000 else 0.2
+
+
+def tree_depths(n_rows: int) -> tuple[int, ...]:
+    """Small, medium and large trees for this many rows."""
+    return (2, 4, 6) if n_rows <= 10_000 else (3, 6, 8)
+
+
+def leaf_rows(n_rows: int) -> int:
+    return int(np.clip(n_rows**0.5 / 5, 3, 30))

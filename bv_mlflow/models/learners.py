@@ -128,6 +128,8 @@ def _boosting(plan: Plan) -> list[Any]:
         early_stopping=False,
         random_state=0,
     )
+    if "quantile" in plan:
+        model.set_params(loss="quantile", quantile=plan["quantile"])
     return [*_dense_columns(plan), _for_each_output(model, plan)]
 
 

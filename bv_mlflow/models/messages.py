@@ -101,6 +101,10 @@ class Description:
     notes: Sequence[str]
     objective: Objective = Objective()
     has_frozen_parts: bool = False
+    has_class_weights: bool = False
+    is_worth_bagging: bool = False
+    is_constrained: bool = False
+    """Whether it must be monotone, or positive, in a way that another learner would not be."""
     libraries: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)
     """The hash of each module that it runs, other than its own artifacts and the libraries."""
@@ -114,12 +118,14 @@ class Change:
     """What to fit in place of the model as it is."""
 
     name: str = ""
-    kind: Literal["hyperparameter", "bagging", "reference", "thawed"] = "hyperparameter"
+    kind: Literal["hyperparameter", "bagging", "calibration", "reference", "blend", "thawed"] = "hyperparameter"
     params: dict[str, Any] = field(default_factory=dict)
     plan: dict[str, Any] = field(default_factory=dict)
-    """For a reference learner: what `learners.build_learner` takes."""
+    """A reference learner's plan, a blend's members and weights, or a recalibration's threshold."""
     cost: int = 1
     """In fits of the model as it is."""
+    stops_early: str = ""
+    """The name of a booster's rounds, if a refit is to end them once its left-out rows show no more gain."""
 
 
 UNCHANGED = Change()
@@ -204,6 +210,21 @@ class Fit:
     seconds: float
     cpu_seconds: float
     served: Served | None = None
+    fit_seconds: float = 0
+    """The part of `seconds` that was not spent on predicting."""
+    rounds: int | None = None
+
+
+@dataclass(frozen=True)
+class Saving:
+    """Where to save a changed model, and what it takes over from the registered one."""
+
+    folder: str
+    signature: dict[str, Any] | None
+    requirements: Sequence[str]
+    code_paths: Sequence[str]
+    predict_method: str
+    seed: int
 
 
 @dataclass(frozen=True)

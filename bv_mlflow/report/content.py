@@ -6,38 +6,12 @@ from ..diagnosis.measures import LOSS_NAMES
 from ..results.analysis import Analysis
 from ..results.decomposition import Decomposition
 from ..results.diagnosis import Diagnosis, Profile
-from ..results.verdict import Verdict
-from ..values import number, percent
+from ..values import number
+from . import advice
 from .decisions import gate_section
 from .document import Block, Bullets, Document, Plot, Section, Table, Text, span
 from .figures import drawing
 
-DIAGNOSES = {
-    Verdict.UNDERFIT: ("high", "high", "underfit: bias", "more capacity, weaker regularisation, better features"),
-    Verdict.OVERFIT: (
-        "low",
-        "high",
-        "overfit: variance",
-        "more data, stronger regularisation, bagging, a simpler model",
-    ),
-    Verdict.BOTH: ("high", "higher still", "both", "fix the larger term first; better features help both"),
-    Verdict.BALANCED: ("low", "low", "balanced", "see whether noise is what is left"),
-    Verdict.MISMATCH: (
-        "high",
-        "lower",
-        "mismatch",
-        "look for leakage, another metric, other preprocessing, failed optimisation",
-    ),
-}
-INTERVENTIONS = (
-    ("more capacity", "down", "up"),
-    ("stronger regularisation", "up", "down"),
-    ("more rows", "same or down", "down"),
-    ("better features", "down", "same or down"),
-    ("early stopping", "up", "down"),
-    ("bagging", "same", "down, towards ρ·v"),
-    ("boosting", "down", "either way"),
-)
 ORIGINS = {
     "test-data": "given as",
     "split": "cut before training from",
@@ -59,12 +33,13 @@ def of_diagnosis(diagnosis: Diagnosis, notes: list[str] | None = None) -> Docume
     curve_note = "The smaller sizes are exact. At full size the loss is measured, and its split is carried over."
     sections = [
         Section("Where the loss comes from", [plot, _terms(result, diagnosis)], brief=True, half=True),
-        Section("What to try", _advice(diagnosis), brief=True, half=True),
+        Section("What to try", advice.what_to_try(diagnosis), brief=True, half=True),
         *_scores(diagnosis),
         *notes_section(
             list(dict.fromkeys([*diagnosis.findings, *(notes or ()), *result.notes, *diagnosis.basis.notes]))
         ),
-        Section("Diagnosis", _diagnosis_table(diagnosis)),
+        *advice.code_sections(diagnosis),
+        Section("Diagnosis", advice.diagnosis_table(diagnosis)),
         Section(
             "Learning curve", [curve, Text(curve_note, minor=True), Text(f"With {diagnosis.more_data}.")], half=True
         ),
@@ -72,10 +47,10 @@ def of_diagnosis(diagnosis: Diagnosis, notes: list[str] | None = None) -> Docume
         *_where_it_errs(diagnosis),
         Section(
             "Interventions",
-            [Table(("Change", "Bias", "Variance"), INTERVENTIONS), Text("These are tendencies.", minor=True)],
+            [Table(("Change", "Bias", "Variance"), advice.INTERVENTIONS), Text("These are tendencies.", minor=True)],
             half=True,
         ),
-        Section("Everything that was tried", _tried(diagnosis), half=True),
+        Section("Everything that was tried", advice.tried(diagnosis), half=True),
         Section("Checks", [_checks(diagnosis)]),
     ]
     return Document(
@@ -131,40 +106,6 @@ def _terms(result: Decomposition, diagnosis: Diagnosis | None = None) -> Table:
     return Table(("Term", "Value", "95% interval", "Share"), rows, numeric=(1, 2, 3))
 
 
-def next_move(diagnosis: Diagnosis) -> str:
-    if diagnosis.remedies:
-        return str(diagnosis.remedies[0])
-    if diagnosis.verdict in (Verdict.BALANCED, Verdict.INCONCLUSIVE):
-        return (
-            "no change to the model is called for" if diagnosis.verdict == Verdict.BALANCED else "pin a larger test set"
-        )
-    return DIAGNOSES[diagnosis.verdict][3]
-
-
-def _advice(diagnosis: Diagnosis) -> list[Block]:
-    blocks: list[Block] = []
-    if diagnosis.remedies:
-        blocks.append(Bullets([f"{remedy}. {remedy.note}".strip() for remedy in diagnosis.remedies], numbered=True))
-        blocks.append(Text("Ranked on the training rows, then measured on the test rows.", minor=True))
-    if diagnosis.verdict == Verdict.BALANCED:
-        blocks.append(
-            Text(
-                "No change to the model is called for. To go lower, look for features that explain more. "
-                f"With {diagnosis.more_data}."
-            )
-        )
-    elif diagnosis.verdict == Verdict.MISMATCH:
-        blocks.append(
-            Bullets([f"{check.code}: {check.detail}" for check in diagnosis.checks if check.state == "failed"])
-        )
-    elif not any(remedy.kind in ("hyperparameter", "bagging") for remedy in diagnosis.remedies):
-        tried_own = any(remedy.kind == "hyperparameter" for remedy in diagnosis.tried)
-        general = DIAGNOSES[diagnosis.verdict][3] if diagnosis.verdict in DIAGNOSES else "pin a larger test set"
-        outcome = "No change of this model's hyperparameters helped. " if tried_own else ""
-        blocks.append(Text(f"{outcome}In general: {general}."))
-    return blocks
-
-
 def notes_section(notes: list[str]) -> list[Section]:
     return [Section("Notes", [Bullets(notes)], brief=True)] if notes else []
 
@@ -176,27 +117,6 @@ def _scores(diagnosis: Diagnosis) -> list[Section]:
         if rows
         else []
     )
-
-
-def _diagnosis_table(diagnosis: Diagnosis) -> list[Block]:
-    train, test, verdict = number(diagnosis.train_loss), number(diagnosis.test_loss), diagnosis.verdict
-    rows = [
-        (f"{row[0]}: {train}", f"{row[1]}: {test}", *row[2:]) if kind == verdict else row
-        for kind, row in DIAGNOSES.items()
-    ]
-    marked = [at for at, kind in enumerate(DIAGNOSES) if kind == verdict]
-    text = (
-        f"Training error is {train} and test error {test}; a constant prediction has {number(diagnosis.constant_loss)}."
-    )
-    has_gap = diagnosis.train_loss < 0.7 * diagnosis.test_loss
-    if has_gap and verdict in (Verdict.BALANCED, Verdict.UNDERFIT):
-        text += (
-            " The gap is no sign of overfitting here: the model follows its own rows closely, "
-            "yet refits on other rows predict much the same."
-        )
-    elif not has_gap and verdict == Verdict.OVERFIT:
-        text += " The gap is small, yet refits on other rows disagree: the variance measures that directly."
-    return [Table(("Training error", "Test error", "Verdict", "Next move"), rows, marked=marked), Text(text)]
 
 
 def _floor(diagnosis: Diagnosis) -> list[Block]:
@@ -249,29 +169,6 @@ def _slices(profile: Profile, bias: str) -> Table:
     rows = [(r.label, f"{r.rows:,}", number(r.bias_squared), number(r.variance)) for r in profile.regions]
     marked = [at for at, region in enumerate(profile.regions) if region.stands_out]
     return Table(("Slice", "Rows", bias.capitalize(), "Variance"), rows, numeric=(1, 2, 3), marked=marked)
-
-
-def _tried(diagnosis: Diagnosis) -> list[Block]:
-    if not diagnosis.tried:
-        return [Text("Nothing was tried.")]
-    rows = [
-        (
-            r.change,
-            "failed" if r.validation_change is None else percent(r.validation_change),
-            "" if r.loss_change is None else percent(r.loss_change),
-        )
-        for r in diagnosis.tried
-    ]
-    method = (
-        "Changes are chosen on left-out training rows. The best are then measured on the test rows: the loss at full "
-        "size, the two terms at half size, where they are exact."
-    )
-    notes = [Text(f"{r}. {r.note}") for r in diagnosis.tried if r.kind == "bagging" and r.note]
-    return [
-        Table(("Change", "Loss in validation", "Loss on test"), rows, numeric=(1, 2)),
-        *notes,
-        Text(method, minor=True),
-    ]
 
 
 def _checks(diagnosis: Diagnosis) -> Table:

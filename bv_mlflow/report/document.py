@@ -19,6 +19,11 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Code:
+    source: str
+
+
+@dataclass(frozen=True)
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -36,7 +41,7 @@ class Plot:
     """Gives a PNG."""
 
 
-Block = Text | Bullets | Table | Plot
+Block = Text | Bullets | Code | Table | Plot
 
 
 @dataclass(frozen=True)

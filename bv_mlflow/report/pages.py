@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from ..values import number
 from .decisions import reason_for
-from .document import Block, Bullets, Document, Table, Text
+from .document import Block, Bullets, Code, Document, Table, Text
 from .reports import document_of
 
 if TYPE_CHECKING:
@@ -91,6 +91,9 @@ def _markdown(block: Block) -> Iterator[str]:
         yield "\n".join(
             f"{f'{at}.' if block.numbered else '-'} {escape(item)}" for at, item in enumerate(block.items, 1)
         )
+    elif isinstance(block, Code):
+        fence = "`" * max(3, block.source.count("`") + 1)
+        yield f"{fence}python\n{block.source}\n{fence}"
     elif isinstance(block, Table):
         rows = [
             [f"**{escape(cell)}**" if at in block.marked and cell else escape(cell) for cell in row]

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import content, several
+from . import advice, content, several
 from .document import Document
 
 REPORTS: dict[str, Callable[[Any], Document]] = {
     "Decomposition": content.of_decomposition,
     "Diagnosis": content.of_diagnosis,
     "Analysis": content.of_analysis,
+    "Applied": advice.of_applied,
     "Comparison": several.of_comparison,
     "Sweep": several.of_sweep,
 }

@@ -3,7 +3,8 @@
 from ..results.comparison import TERMS, Comparison
 from ..results.sweep import Sweep
 from ..values import number
-from .content import next_move, notes_section, scope
+from .advice import next_move
+from .content import notes_section, scope
 from .document import Bullets, Document, Plot, Section, Table, Text, span
 from .figures import drawing
 

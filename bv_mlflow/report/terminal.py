@@ -6,7 +6,7 @@ from typing import Any
 
 from rich import box, console, table, text
 
-from .document import Block, Bullets, Table, Text
+from .document import Block, Bullets, Code, Table, Text
 from .reports import document_of
 
 COLOURS = {"balanced": "green", "gate passed": "green", "mismatch": "red", "gate rejected": "red"}
@@ -51,6 +51,9 @@ def _print(block: Block, out: console.Console) -> None:
     elif isinstance(block, Bullets):
         for at, item in enumerate(block.items, 1):
             out.print(_plain(f"  {f'{at}.' if block.numbered else '-'} {item}"), soft_wrap=True)
+    elif isinstance(block, Code):
+        for line in block.source.splitlines():
+            out.print(_plain(f"    {line}"), soft_wrap=True)
     elif isinstance(block, Table):
         grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 2), header_style="dim")
         for column, name in enumerate(block.header):

@@ -35,6 +35,10 @@ class UnstableRow(Record):
     features: dict[str, str]
 
 
+def is_mostly(part: float | None, whole: float) -> bool:
+    return part is not None and part > whole / 2
+
+
 class Diagnosis(Printable):
     """Why a model errs, and what to change.
 
@@ -62,6 +66,10 @@ class Diagnosis(Printable):
         The test rows with the most variance.
     n_refits : int
         All the fits that this took.
+    miscalibration : float or None
+        For a classifier: the part of the removable bias that a recalibration takes away.
+    share_of_total : float or None
+        For a regressor whose predictions add up to the wrong total: their share of the real one.
     scores : dict
         The measures that `scoring` asked for: of the registered weights, or of the refits where those stand in.
     """
@@ -88,6 +96,8 @@ class Diagnosis(Printable):
     slices: list[Profile]
     unstable_rows: list[UnstableRow]
     n_refits: int
+    miscalibration: float | None = None
+    share_of_total: float | None = None
     scores: dict[str, Score] = Field(default_factory=dict)
 
     @property
@@ -100,6 +110,7 @@ class Diagnosis(Printable):
         names = (
             "noise_floor",
             "bias_above_floor",
+            "miscalibration",
             "train_loss",
             "test_loss",
             "constant_loss",

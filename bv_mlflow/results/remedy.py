@@ -13,11 +13,11 @@ class Remedy(Record):
     """Changes are relative: −0.31 is 31% less."""
 
     kind: str
-    """hyperparameter, bagging, reference or more data."""
+    """hyperparameter, bagging, calibration, reference, blend or more data."""
     change: str
     params: dict[str, Any] = Field(default_factory=dict)
     plan: dict[str, Any] = Field(default_factory=dict)
-    """For a reference learner: what it is built from."""
+    """What a reference learner, a blend or a recalibration is built from."""
     validation_change: float | None = None
     loss_change: float | None = None
     loss_interval: tuple[float, float] | None = None
@@ -26,6 +26,13 @@ class Remedy(Record):
     correlation: float | None = None
     """For bagging: the ρ between members that the measured variance implies."""
     note: str = ""
+    measure: str = ""
+    """The team's own measure, where `loss_change` is in that and not in the loss."""
+    fit_cost: float | None = None
+    serve_cost: float | None = None
+    """The time to fit and to predict, each as a multiple of the model's own."""
+    code: str = ""
+    """Python that makes `remedy` from the estimator `model`."""
     _build: Callable[["Remedy"], Any] | None = PrivateAttr(None)
 
     @property
@@ -41,7 +48,7 @@ class Remedy(Record):
             return f"loss {percent(self.loss_change)} (forecast)"
         low, high = (percent(end, "") for end in self.loss_interval)
         return (
-            f"loss {percent(self.loss_change)} ({low} to {high}), "
+            f"{self.measure or 'loss'} {percent(self.loss_change)} ({low} to {high}), "
             f"variance {percent(self.variance_change)}, bias² {percent(self.bias_change)}"
         )
 

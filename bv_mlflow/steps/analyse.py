@@ -49,7 +49,9 @@ def analyse(
         references = earlier.references(peer)  # now, so that no work is lost if the store goes away
         with open_job(session, prepared, earlier.cache) as job:
             measurement = measurement or _measure(job, prepared)
-            diagnosis = advise(job, measurement, advice, references, prepared.may_train_on_test)
+            diagnosis = advise(
+                job, measurement, advice, references, prepared.may_train_on_test, next(iter(prepared.measures), None)
+            )
         analysis = _record(prepared, measurement, diagnosis, advice)
         earlier.keep(measurement, analysis)
     prepared.loaded.model.release()

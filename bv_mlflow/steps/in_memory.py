@@ -38,7 +38,13 @@ def diagnose(estimator: Any, arguments: Mapping[str, Any], options: Options) -> 
     measures = own_measures(read_scorers(options.scoring.scorers), data)
     with _job(model, data, options) as job:
         measurement = measure(job)
-        diagnosis = presented(advise(job, measurement, options.advice), measurement, slices, measures, data.blocks)
+        diagnosis = presented(
+            advise(job, measurement, options.advice, own=measures[0] if measures else None),
+            measurement,
+            slices,
+            measures,
+            data.blocks,
+        )
     diagnosis.rebuild_remedies_with(partial(_remedy_estimator, model.ask("build", UNCHANGED)))
     return diagnosis
 

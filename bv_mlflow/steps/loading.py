@@ -35,6 +35,7 @@ class LoadedModel:
     identity: str
     """Changes with the weights, the hyperparameters, and any code or library that the model runs."""
     notes: list[str]
+    files: ModelFiles
 
     @property
     def schema(self) -> Schema:
@@ -100,7 +101,7 @@ def load(
         joblib.hash(overrides),
         logged.factory and (logged.factory.name, logged.factory.pickled, files.params),
     )
-    return LoadedModel(resolved, info, model, identity, [*described.notes, *notes])
+    return LoadedModel(resolved, info, model, identity, [*described.notes, *notes], files)
 
 
 def _environment(files: ModelFiles, choice: ModelEnv) -> tuple[Environment | None, list[str]]:
@@ -138,6 +139,6 @@ def remedy_estimator(uri: str | None, resolved: ResolvedModel, options: Options,
         if model.environment:
             raise BadInput(
                 f"{model.label} was logged with other libraries than these, so its estimator cannot be built here. "
-                "Use the remedy's `params` in the model's own environment."
+                "Run the remedy's `code` in the model's own environment, or register it with `apply`."
             )
         return pickle.loads(model.ask("build_pickled", change_of(remedy)))

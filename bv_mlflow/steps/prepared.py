@@ -65,7 +65,8 @@ class Prepared:
         return fingerprint(self._rows_key, self.loaded.identity, joblib.hash(self.options.estimate))
 
     def analysis_key(self, advice: AdviceOptions) -> str:
-        return fingerprint(self.measurement_key, advice, self.table.layout.roles, self.may_train_on_test)
+        chosen_by = [] if advice.remedy_fits == 0 else [measure.identity for measure in self.measures[:1]]
+        return fingerprint(self.measurement_key, advice, self.table.layout.roles, self.may_train_on_test, chosen_by)
 
     @property
     def may_train_on_test(self) -> bool:

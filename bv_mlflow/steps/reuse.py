@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ..compute.cache import Cache
-from ..diagnosis.floor import References
+from ..diagnosis.floor import References, references_of
 from ..options import AdviceOptions
 from ..results.analysis import Analysis
 from ..results.formats import ReadFile
@@ -38,9 +38,11 @@ class EarlierWork:
         key = self._prepared.floor_key
         if peer is None or peer.floor_key != key:
             peer = self._stored(FLOOR_KEY, key, Analysis.read)
-        if peer is None or not peer.diagnosis.references:
+        # A frozen part may have seen the test rows, and its bound would then be too low.
+        if peer is None or not peer.diagnosis.references or peer.exposure.has_frozen_parts:
             return None
-        return References(peer.diagnosis.references, peer.diagnosis.basis.per_case["reference_bound"].to_numpy())
+        is_itself = peer.measurement_key == self._prepared.measurement_key
+        return references_of(peer.diagnosis, None if is_itself else peer.model.label)
 
     def keep(self, measurement: Measurement, analysis: Analysis) -> None:
         """Until they are logged."""

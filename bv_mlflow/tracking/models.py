@@ -37,6 +37,23 @@ class ModelFiles:
     def flavor(self) -> str:
         return next((name for name in BY_FLAVOR if name in self.flavors), "pyfunc")
 
+    @property
+    def logged_signature(self) -> dict[str, Any] | None:
+        signature = MLmodel.load(str(self.folder)).signature
+        return signature.to_dict() if signature else None
+
+    @property
+    def code(self) -> list[Path]:
+        """What was logged as `code_paths`."""
+        folder = self.flavors.get("python_function", {}).get("code")
+        return sorted(p for p in (self.folder / folder).iterdir() if p.name != "__pycache__") if folder else []
+
+    def predict_method(self, classify: bool) -> str:
+        """What serving calls. A native booster answers with probabilities."""
+        is_native = str(self.flavors.get(self.flavor, {}).get("model_class", "")).endswith(".Booster")
+        usual = "predict_proba" if classify and is_native else "predict"
+        return str(self.flavors.get("python_function", {}).get("predict_fn", usual))
+
 
 def download(store: Store, model: ResolvedModel) -> ModelFiles:
     try:

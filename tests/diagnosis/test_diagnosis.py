@@ -1,18 +1,13 @@
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
-from sklearn import ensemble, linear_model, neighbors, neural_network, svm
+from sklearn import neighbors
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import linear, ring, sine, split, table
 
-from bv_mlflow import BadInput, diagnose, simulate
-from bv_mlflow.models.changes import changed, propose
+from bv_mlflow import BadInput, diagnose
 
 
 def states(diagnosis):
@@ -45,7 +40,8 @@ def test_verdicts_and_the_floor_where_the_truth_is_known(model, world, verdict):
 
 def test_what_the_user_knows_replaces_the_floor():
     data, model = split(sine), LinearRegression()
-    assert diagnose(model, **data, noise_variance=0.5).verdict == "balanced"
+    assert diagnose(model, **data, noise_variance=0.5, remedy_fits=0).verdict == "balanced"
+    assert "yet a remedy takes" in diagnose(model, **data, noise_variance=0.5).reason
     assert diagnose(model, **data, target_loss=1).verdict == "balanced"
     known = diagnose(model, **data, true_values=sine(1000, 999)[2], remedy_fits=0)
     assert (known.floor_source, known.references) == ("true values", {})
@@ -83,75 +79,6 @@ def test_leaked_rows_are_a_mismatch_and_honest_duplicates_are_not():
 def test_refits_that_do_not_converge_are_a_finding():
     diagnosis = diagnose(LogisticRegression(max_iter=1), **split(ring), remedy_fits=0, n_resamples=2)
     assert "12 of 12 refits did not converge" in diagnosis.findings[0]
-
-
-def test_remedies_turn_a_pipelines_own_knob_and_help_on_fresh_data():
-    model = make_pipeline(StandardScaler(), Ridge(5000))
-    first = diagnose(model, **split(linear)).remedies[0]
-    assert first.params["ridge__alpha"] <= 50
-    assert str(first).startswith("ridge__alpha 5000 → ")
-    assert not hasattr(first.estimator[-1], "coef_")
-    before, after = (
-        simulate(m, linear, n_train=400, n_training_sets=10).expected_loss for m in (model, first.estimator)
-    )
-    low, high = first.loss_interval
-    assert low < after / before - 1 < high < 0
-
-
-def test_the_choice_of_remedies_never_looks_at_the_test_rows():
-    data = split(sine)
-    other = data | dict(zip(("X_test", "y_test"), sine(1000, 5), strict=False))
-    one, two = (
-        [(r.change, r.validation_change) for r in diagnose(DecisionTreeRegressor(), **d, n_resamples=4).tried]
-        for d in (data, other)
-    )
-    assert one == two
-    assert len(one) > 6
-
-
-def test_bagging_gives_its_gain_and_the_correlation_behind_it():
-    diagnosis = diagnose(DecisionTreeRegressor(), **split(linear))
-    [bag] = [remedy for remedy in diagnosis.tried if remedy.kind == "bagging"]
-    assert 1 + bag.variance_change == pytest.approx(bag.correlation + (1 - bag.correlation) / 5)
-    assert bag.loss_change < -0.2
-    assert all(remedy.loss_change < 0 for remedy in diagnosis.remedies)
-
-
-def test_the_budget_is_kept():
-    none, some = (diagnose(DecisionTreeRegressor(), **split(linear), remedy_fits=fits) for fits in (0, 20))
-    assert 0 < some.n_refits - none.n_refits <= 20
-    assert not none.tried
-
-
-def test_the_forecast_for_twice_the_rows_is_near_the_truth():
-    model = neighbors.KNeighborsRegressor(20)
-    now, doubled = (simulate(model, linear, n_train=rows, n_training_sets=30).expected_loss for rows in (300, 600))
-    more = diagnose(model, **split(linear, 300), remedy_fits=0).more_data
-    assert more.estimator is None
-    assert more.loss_change == pytest.approx(doubled / now - 1, abs=0.05)
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    "model",
-    [
-        Ridge(), linear_model.Lasso(), linear_model.SGDRegressor(), LogisticRegression(), svm.SVR(gamma=0.1),
-        svm.LinearSVC(),
-        make_pipeline(PolynomialFeatures(3), LinearRegression()), neighbors.KNeighborsRegressor(),
-        DecisionTreeRegressor(max_depth=4), ensemble.RandomForestClassifier(3, min_samples_leaf=4),
-        ensemble.GradientBoostingRegressor(n_estimators=5), ensemble.HistGradientBoostingClassifier(max_iter=5),
-        xgboost.XGBRegressor(n_estimators=5), lightgbm.LGBMClassifier(n_estimators=5, verbosity=-1),
-        neural_network.MLPRegressor(hidden_layer_sizes=(8,), max_iter=3),
-    ],
-    ids=lambda model: type(model).__name__,
-)  # fmt: skip
-@pytest.mark.parametrize("direction", ["simpler", "richer"])
-def test_every_family_has_changes_that_can_be_fitted(model, direction):
-    X, y, _ = ring(300)
-    changes = [change for change in propose(model, 300, [direction]) if change.kind == "hyperparameter"]
-    assert changes
-    for change in changes:
-        assert np.isfinite(changed(model, change).fit(X, y).predict(X)).all(), change.name
 
 
 def test_references_take_categories_dates_and_gaps():

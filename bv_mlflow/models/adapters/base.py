@@ -54,6 +54,28 @@ class Adapter:
     def knobs_of(self, part: Any) -> list[Knob]:
         return [knob for knob in self.knobs if self.is_a(part, *knob.owners)]
 
+    def presets(self, part: Any, n_rows: int) -> list[dict[str, Any]]:
+        """Settings that work well together. Where there are any, they are tried in place of the knobs."""
+        return []
+
+    def rounds_name(self, part: Any) -> str:
+        """For a booster, whose presets leave the rounds to `fit_until_no_gain`."""
+        return ""
+
+    def fit_until_no_gain(self, booster: Any, X: Any, y: Any, weights: Any, X_left_out: Any, y_left_out: Any) -> int:
+        """Leaves the booster predicting with its best number of rounds, and gives that number."""
+        raise NotImplementedError
+
+    def finishing(self, part: Any) -> dict[str, Any]:
+        """Settings that help any of the presets, and cost too much to be in each."""
+        return {}
+
+    def has_class_weights(self, part: Any) -> bool:
+        return getattr(part, "class_weight", None) is not None
+
+    def is_constrained(self, part: Any) -> bool:
+        return False
+
     def is_worth_bagging(self, part: Any) -> bool:
         return False
 

@@ -9,7 +9,19 @@ from typing import Any
 import numpy as np
 
 from ...errors import BadInput
-from ..knobs import Knob, larger_leaves, plus, times
+from ..knobs import (
+    COLUMN_SHARE,
+    MOST_ROUNDS,
+    PATIENCE,
+    ROW_SHARE,
+    Knob,
+    larger_leaves,
+    leaf_rows,
+    plus,
+    slow_rate,
+    times,
+    tree_depths,
+)
 from ..messages import Column, Logged, Objective
 from .base import Adapter, ColumnFacts, categorical, levels, stopped_early
 
@@ -75,6 +87,39 @@ class LightGBM(Adapter):
             return {}, ""
         stoppers = {name: None for name in EARLY_STOPPING_NAMES if part.get_params().get(name)}
         return {**stoppers, "n_estimators": rounds}, stopped_early(rounds)
+
+    def presets(self, part: Any, n_rows: int) -> list[dict[str, Any]]:
+        if not self.rounds_name(part):
+            return []
+        shared = {
+            "learning_rate": slow_rate(n_rows),
+            "min_child_samples": leaf_rows(n_rows),
+            "colsample_bytree": COLUMN_SHARE,
+            "max_depth": -1,
+        }
+        if part.boosting_type == "gbdt":
+            shared.update(subsample=ROW_SHARE, subsample_freq=1)
+        return [{"num_leaves": round(1.75**depth + 1), **shared} for depth in tree_depths(n_rows)]
+
+    def rounds_name(self, part: Any) -> str:
+        return "n_estimators" if self.is_a(part, *MODELS) and part.boosting_type in ("gbdt", "goss") else ""
+
+    def fit_until_no_gain(self, booster: Any, X: Any, y: Any, weights: Any, X_left_out: Any, y_left_out: Any) -> int:
+        from lightgbm import early_stopping
+
+        stop = early_stopping(PATIENCE, first_metric_only=True, verbose=False)
+        booster.set_params(n_estimators=MOST_ROUNDS)
+        booster.fit(X, y, sample_weight=weights, eval_set=[(X_left_out, y_left_out)], callbacks=[stop])
+        return booster.best_iteration_ or MOST_ROUNDS
+
+    def has_class_weights(self, part: Any) -> bool:
+        params = part.get_params()
+        return bool(params.get("class_weight") or params.get("is_unbalance") or params.get("scale_pos_weight", 1) != 1)
+
+    def is_constrained(self, part: Any) -> bool:
+        return any(
+            np.any(part.get_params().get(name) or 0) for name in ("monotone_constraints", "monotone_constraint", "mc")
+        )
 
     def objective(self, part: Any) -> Objective | None:
         params = part.get_params()

@@ -2,11 +2,26 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
 
-from ..knobs import Knob, Step, larger_leaves, plus, times, to
+from ..knobs import (
+    COLUMN_SHARE,
+    MOST_ROUNDS,
+    PATIENCE,
+    ROW_SHARE,
+    Knob,
+    Step,
+    larger_leaves,
+    leaf_rows,
+    plus,
+    slow_rate,
+    times,
+    to,
+    tree_depths,
+)
 from ..messages import Objective
 from ..parts import fitted_parts, takes_documents
 from .base import Adapter, ColumnFacts, categorical, levels
@@ -19,6 +34,11 @@ OBJECTIVES = {
 }
 EARLY_STOPPING_FROM_ROWS = 10_000
 HIST, BOOSTING = ("BaseHistGradientBoosting",), ("BaseGradientBoosting",)
+VECTORISERS = ("CountVectorizer",)
+N_GRAMS = [{"analyzer": "word", "ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": (2, 4)}]
+FOREST_PRESETS = [(1, 0.33), (3, 0.6), (5, 0.33), (10, 0.6), (12, 0.25)]
+"""The rows in a leaf, and the share of the columns at each split."""
+ENOUGH_TREES = 100
 TREES = ("BaseDecisionTree",)
 FORESTS = ("BaseForest",)
 MLP = ("BaseMultilayerPerceptron",)
@@ -44,6 +64,14 @@ def _layers(factor: float) -> Step:
 
 
 KNOBS = (
+    Knob(VECTORISERS, "max_features", richer=lambda most, n_rows: [None]),
+    Knob(VECTORISERS, "min_df", to(2), to(1)),
+    Knob(("TfidfVectorizer",), "sublinear_tf", to(True)),
+    Knob(("SelectKBest",), "k", times(0.5, least=1), lambda k, n_rows: ["all", *times(2, least=1)(k, n_rows)]),
+    Knob(("SelectPercentile",), "percentile", times(0.5, least=1), times(2, 100, least=1, most=100)),
+    Knob(("PCA",), "n_components", times(0.5, least=1), lambda n, n_rows: [None, *times(2, least=1)(n, n_rows)]),
+    Knob(("TruncatedSVD", "Nystroem", "RBFSampler"), "n_components", times(0.5, least=1), times(3, least=1)),
+    Knob(("KBinsDiscretizer",), "n_bins", times(0.5, least=2), times(3, least=2)),
     Knob(("PolynomialFeatures", "SplineTransformer"), "degree", plus(-1, -2, -4, -8), plus(1, 2, 4, 7)),
     Knob(("SplineTransformer",), "n_knots", times(0.5, least=2), times(2, 4, least=2)),
     Knob(PENALISED, "alpha", times(10, 100, 3, 1000, unset=0.1), times(0.1, 0.01, 0.001)),
@@ -55,7 +83,6 @@ KNOBS = (
     Knob(TREES + FORESTS, "max_leaf_nodes", times(0.3, least=2), times(4, least=2)),
     Knob(TREES, "ccp_alpha", richer=times(0.1)),
     Knob(FORESTS, "max_features", to(0.33), to(1.0, 0.5)),
-    Knob(FORESTS, "n_estimators", lambda trees, n_rows: [trees * 3] * (trees < 100), scales_cost=True),
     Knob(HIST, "early_stopping", to(True)),
     Knob(BOOSTING, "n_iter_no_change", to(10)),
     Knob(HIST + BOOSTING, "learning_rate", times(0.3), times(3, 10, most=0.5)),
@@ -94,6 +121,57 @@ class ScikitLearn(Adapter):
             return {"early_stopping": n_rows > EARLY_STOPPING_FROM_ROWS}
         return {}
 
+    def presets(self, part: Any, n_rows: int) -> list[dict[str, Any]]:
+        if self.is_a(part, *FORESTS):
+            unlimited = {"max_depth": None, "max_leaf_nodes": None}
+            return [{"min_samples_leaf": rows, "max_features": share, **unlimited} for rows, share in FOREST_PRESETS]
+        if self.is_a(part, *VECTORISERS) and isinstance(part.analyzer, str) and part.vocabulary is None:
+            return N_GRAMS
+        shared: dict[str, Any] = {"learning_rate": slow_rate(n_rows), "min_samples_leaf": leaf_rows(n_rows)}
+        if self.is_a(part, *HIST):
+            shared.update(early_stopping=False, max_features=COLUMN_SHARE, max_leaf_nodes=None)
+        elif self.is_a(part, *BOOSTING):
+            shared.update(n_iter_no_change=None, subsample=ROW_SHARE, max_features=COLUMN_SHARE)
+        else:
+            return []
+        known = part.get_params()  # older versions have fewer
+        return [
+            {"max_depth": depth, **{n: v for n, v in shared.items() if n in known}} for depth in tree_depths(n_rows)
+        ]
+
+    def rounds_name(self, part: Any) -> str:
+        return "max_iter" if self.is_a(part, *HIST) else "n_estimators" if self.is_a(part, *BOOSTING) else ""
+
+    def fit_until_no_gain(self, booster: Any, X: Any, y: Any, weights: Any, X_left_out: Any, y_left_out: Any) -> int:
+        """In stages that go on from each other, as few versions take left-out rows."""
+        objective = self.objective(booster) or Objective()
+        name, lowest, best = self.rounds_name(booster), np.inf, {}
+        rounds = PATIENCE
+        while rounds <= MOST_ROUNDS:
+            booster.set_params(warm_start=True, **{name: rounds}).fit(X, y, sample_weight=weights)
+            if hasattr(booster, "predict_proba"):
+                loss = np.square(booster.predict_proba(X_left_out) - (y_left_out[:, None] == booster.classes_)).mean()
+            elif objective.estimates == "the mean":
+                loss = np.square(booster.predict(X_left_out) - y_left_out).mean()
+            else:
+                errors, level = y_left_out - booster.predict(X_left_out), objective.parameter or 0.5
+                loss = np.maximum(level * errors, (level - 1) * errors).mean()
+            if loss >= lowest:
+                break
+            lowest, best, rounds = loss, copy.deepcopy(vars(booster)), rounds * 3 // 2
+        vars(booster).update(best)
+        return booster.get_params()[name]
+
+    def finishing(self, part: Any) -> dict[str, Any]:
+        return {"n_estimators": ENOUGH_TREES} if self.is_a(part, *FORESTS) and part.n_estimators < ENOUGH_TREES else {}
+
+    def is_constrained(self, part: Any) -> bool:
+        return (
+            getattr(part, "monotonic_cst", None) is not None
+            or getattr(part, "positive", False) is True
+            or self.is_a(part, "IsotonicRegression")
+        )
+
     def is_worth_bagging(self, part: Any) -> bool:
         return self.is_a(part, *WORTH_BAGGING)
 
@@ -111,7 +189,7 @@ class ScikitLearn(Adapter):
 
     def recorded_size(self, fitted: Any) -> float | None:
         learnt = vars(fitted)
-        if "tree_" in learnt:
+        if self.is_a(fitted, "BaseDecisionTree"):
             return fitted.tree_.weighted_n_node_samples[0]
         if self.is_a(fitted, *HIST):
             return fitted._predictors[0][0].nodes["count"][0]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...errors import BadInput
-from ..knobs import Knob, plus, times
+from ..knobs import COLUMN_SHARE, MOST_ROUNDS, PATIENCE, ROW_SHARE, Knob, leaf_rows, plus, slow_rate, times, tree_depths
 from ..messages import Logged, Objective
 from .base import Adapter, ColumnFacts, categorical, stopped_early
 from .xgboost_trees import conflicts_with_trees
@@ -95,6 +95,29 @@ class XGBoost(Adapter):
         if part.callbacks:
             settings["callbacks"] = [call for call in part.callbacks if not self.is_a(call, "EarlyStopping")]
         return settings, stopped_early(settings["n_estimators"])
+
+    def presets(self, part: Any, n_rows: int) -> list[dict[str, Any]]:
+        if not self.rounds_name(part):
+            return []
+        shared = {"learning_rate": slow_rate(n_rows), "subsample": ROW_SHARE, "colsample_bytree": COLUMN_SHARE}
+        if not self.is_a(part, "XGBClassifier"):  # there a leaf's weight is no number of rows
+            shared["min_child_weight"] = leaf_rows(n_rows) // 2
+        return [{"max_depth": depth, **shared} for depth in tree_depths(n_rows)]
+
+    def rounds_name(self, part: Any) -> str:
+        is_boosting = self.is_a(part, *MODELS) and not self.is_a(part, "XGBRFRegressor", "XGBRFClassifier")
+        return "n_estimators" if is_boosting and part.booster in (None, "gbtree") else ""
+
+    def fit_until_no_gain(self, booster: Any, X: Any, y: Any, weights: Any, X_left_out: Any, y_left_out: Any) -> int:
+        booster.set_params(n_estimators=MOST_ROUNDS, early_stopping_rounds=PATIENCE)
+        booster.fit(X, y, sample_weight=weights, eval_set=[(X_left_out, y_left_out)], verbose=False)
+        return booster.best_iteration + 1
+
+    def has_class_weights(self, part: Any) -> bool:
+        return part.get_params().get("scale_pos_weight") not in (None, 1)
+
+    def is_constrained(self, part: Any) -> bool:
+        return any(part.get_params().get(name) for name in ("monotone_constraints", "interaction_constraints"))
 
     def objective(self, part: Any) -> Objective | None:
         params = part.get_params()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .api.gates import gate_pending as gate_pending
     from .api.pins import pin as pin
     from .api.pins import pinned_test_set as pinned_test_set
+    from .api.remedies import apply as apply
     from .errors import BadInput as BadInput
     from .errors import CouldNotFinish as CouldNotFinish
     from .results.analysis import Analysis as Analysis
@@ -34,6 +35,7 @@ _HOMES = {
     "Diagnosis": "results.diagnosis",
     "Policy": "results.policy",
     "Verdict": "results.verdict",
+    "apply": "api.remedies",
     "bias_variance": "api.estimators",
     "compare": "api.analyses",
     "demo": "api.analyses",

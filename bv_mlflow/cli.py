@@ -125,6 +125,18 @@ def run(**options: Any) -> Any:
 @command(
     click.argument("model_uri"),
     *FILES,
+    click.option("--remedy", type=int, metavar="N", help="Its number in the report (default: the first to fit)."),
+    *_flags(bv_mlflow.apply),
+)
+def apply(**options: Any) -> Any:
+    """Fit a remedy on the training rows, and register it as a new version."""
+    applied = bv_mlflow.apply(**options)
+    return [applied], applied.summary()
+
+
+@command(
+    click.argument("model_uri"),
+    *FILES,
     click.option("--against", metavar="RIVAL", help="An alias, version, stage or URI to beat, besides the champion."),
     click.option("--policy", metavar="FILE", help="Limits, in YAML."),
     click.option("--promote", metavar="ALIAS", help="On a pass, move this alias to the version."),
@@ -190,11 +202,17 @@ def pin(**options: Any) -> Any:
     *_flags(bv_mlflow.demo),
 )
 def demo(**options: Any) -> Any:
-    """Register, analyse and gate three models in a store of the demo's own."""
+    """Run, apply and gate on real data, in a store of the demo's own."""
     result = bv_mlflow.demo(**options)
     ui = shlex.join([sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", result.tracking_uri])
-    summary = {"tracking_uri": result.tracking_uri, "ui": ui, "analyses": [a.summary() for a in result.analyses]}
-    return [*result.analyses, f"To open these in MLflow:\n  {ui}"], summary
+    summary: dict[str, Any] = {
+        "tracking_uri": result.tracking_uri,
+        "ui": ui,
+        "analyses": [a.summary() for a in result.analyses],
+    }
+    *before, promoted = result.analyses
+    summary["applied"] = result.applied.summary()
+    return [*before, result.applied, promoted, f"To open these in MLflow:\n  {ui}"], summary
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -272,7 +272,7 @@ def demo(
     progress: bool | None = None,
     **unknown: Never,
 ) -> Demo:
-    """Register, analyse and gate three models on real data, in a store of the demo's own.
+    """Analyse a model on real data, apply its remedy and gate the result, in a store of the demo's own.
 
     Parameters
     ----------
@@ -284,7 +284,8 @@ def demo(
     Returns
     -------
     Demo
-        The store's URI, and the analyses of an underfit champion, a rejected version and a promoted one.
+        The store's URI, the remedy that was applied, and the analyses of an underfit champion, a rejected version and
+        the remedy, which is promoted.
 
     Examples
     --------

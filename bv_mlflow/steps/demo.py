@@ -1,4 +1,4 @@
-"""The demo: an underfit champion, an overfit version that is rejected, and one that is promoted."""
+"""The demo: an underfit champion, an overfit answer that is rejected, and the remedy, which is promoted."""
 
 import os
 from dataclasses import dataclass
@@ -14,8 +14,10 @@ from sklearn.tree import DecisionTreeRegressor
 from ..errors import BadInput
 from ..options import Options, TableOptions
 from ..results.analysis import Analysis
+from ..results.applied import Applied
 from ..tracking import versions
 from ..tracking.training import register
+from .apply import apply
 from .gate import GateRequest, gate_in
 from .pin import pin_in
 from .rivals import CHAMPION
@@ -29,6 +31,7 @@ NAME, TARGET = "diabetes", "progression"
 class Demo:
     tracking_uri: str
     analyses: list[Analysis]
+    applied: Applied
 
 
 def demo(folder: str | os.PathLike[str], options: Options) -> Demo:
@@ -44,15 +47,14 @@ def demo(folder: str | os.PathLike[str], options: Options) -> Demo:
         pin_in(session, NAME, patients, None, train, False, TableOptions(target=TARGET))
         X = pd.read_csv(train)
         y = X.pop(TARGET)
-        underfit, overfit, balanced = (
+        underfit, overfit = (
             versions.resolve(store, register(store, NAME, model.fit(X, y), X))
-            for model in (
-                make_pipeline(StandardScaler(), Ridge(alpha=2000)),
-                DecisionTreeRegressor(random_state=0),
-                make_pipeline(StandardScaler(), Ridge(alpha=20)),
-            )
+            for model in (make_pipeline(StandardScaler(), Ridge(alpha=2000)), DecisionTreeRegressor(random_state=0))
         )
         store.client.set_registered_model_alias(NAME, CHAMPION, underfit.version)
-        analyses = [run(session, f"models:/{NAME}@{CHAMPION}", train)]
-        analyses += [gate_in(session, version, GateRequest(train, promote=CHAMPION)) for version in (overfit, balanced)]
-    return Demo(uri, analyses)
+        champion, request = f"models:/{NAME}@{CHAMPION}", GateRequest(train, promote=CHAMPION)
+
+        analyses = [run(session, champion, train), gate_in(session, overfit, request)]
+        applied = apply(session, champion, train)
+        analyses.append(gate_in(session, versions.resolve(store, applied.model_uri), request))
+    return Demo(uri, analyses, applied)

@@ -50,7 +50,7 @@ def tasks():
         "regression": (friedman, [LGBMRegressor(**LIGHTGBM), XGBRegressor(**XGBOOST)]),
         "balanced classes": (events(0), classifiers),
         "10% positives": (events(-3.3), classifiers),
-        "2% positives": (events(-6.1), classifiers),
+        "1% positives": (events(-6.1), classifiers),
         "single trees": (friedman, [DecisionTreeRegressor(min_samples_leaf=8, max_features=0.8)]),
     }
 

@@ -31,6 +31,7 @@ DECLARED_BOOLEANS = BOOLEANS | {
 }
 LOOKS_NUMERIC = r"[-+−]?(\d[\d.,' " + "\xa0\u202f" + r"]*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
 FAR_YEAR = r"(.*\D)?(0\d|1[0-6]|2[2-9]|[3-9]\d)\d\d(\D.*)?"
+MOST_VERSIONS = 50
 THOUSANDS = r"[-+−]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
 
 
@@ -58,6 +59,19 @@ def _filled(cells: pd.Series) -> pd.Series:
     return cells.mask(cells.isin(GAPS))
 
 
+def _are_codes(cells: pd.Series, has_gaps: bool) -> bool:
+    """Whether cells that look like numbers would lose something as numbers: 00501, +15550100, 12E3, 1.1 and 1.10."""
+    too_many_digits = 16 if has_gaps else 19  # gaps make the column floating-point
+    if matches(cells, rf"0\d.*|-?\d{{{too_many_digits},}}|\+[\d ]{{7,}}").any():
+        return True
+    if matches(cells, r"\d+([eE]\d+)?").all():
+        return not matches(cells, r"\d+").all()
+    if cells.head(2000).nunique() > MOST_VERSIONS:
+        return False
+    versions = cells[matches(cells, r"\d+\.[1-9]\d*")].drop_duplicates()
+    return bool(versions.str.rstrip("0").duplicated().any())
+
+
 class _Reader:
     def __init__(self, table: Table, options: TableOptions, strict: bool) -> None:
         self._table, self._options, self._strict = table, options, strict
@@ -78,8 +92,8 @@ class _Reader:
         numeric = matches(sample, LOOKS_NUMERIC) & ~matches(sample, r"\d\d?\.\d\d?\.\d+")
         if self._strict:
             return "number" if numeric.sum() >= len(sample) / 2 else "text"
-        is_code = matches(sample, r"(0\d|\d{19}).*").any()
-        return "number" if len(sample) and numeric.all() and not is_code else "text"
+        is_number = len(sample) and numeric.all() and not _are_codes(sample, has_gaps=len(sample) < len(cells))
+        return "number" if is_number else "text"
 
     def convert(self, column: Column, kind: str | None) -> pd.Series:
         given = self._table.frame[column.name]

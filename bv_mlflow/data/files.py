@@ -1,13 +1,14 @@
-"""Reading and writing tables. Delimited files are read as text: the model says later what each column is."""
+"""Reading tables, and guarding files against being replaced. Delimited files are read as text, and typed later."""
 
 import contextlib
 import csv
+import hashlib
 import io
 import json
 import os
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 from pandas.io.common import get_handle
 
 from ..errors import BadInput, redact
@@ -30,13 +32,25 @@ FORMATS = {
 
 
 @dataclass(frozen=True)
+class Original:
+    """What a frame does not keep of its file, and rows need in order to be written as they came."""
+
+    header: Sequence[str] = ()
+    encoding: str = "utf-8"
+    lines: Sequence[str] = ()
+    arrow: pa.Table | None = None
+
+
+@dataclass(frozen=True)
 class Table:
     frame: pd.DataFrame
+    """Its index is each row's position in the source."""
     source: str
     separator: str | None = None
+    original: Original = field(default=Original(), repr=False)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, source: str, separator: str | None = None) -> "Table":
+    def of(cls, frame: pd.DataFrame, source: str, separator: str | None = None, **original: Any) -> "Table":
         names = [str(name) if str(name).strip() else f"Unnamed: {at}" for at, name in enumerate(frame.columns)]
         frame = frame.set_axis(names, axis=1).reset_index(drop=True)
         filled = pd.Series(False, frame.index)
@@ -46,14 +60,14 @@ class Table:
             filled |= column.notna() & (as_text(column).str.strip() != "" if is_text(column) else True)
         if not filled.any():
             raise BadInput(f"{redact(source)} has no rows. Give a table with a header and data.")
-        return cls(frame if filled.all() else frame[filled], redact(source), separator)
+        return cls(frame if filled.all() else frame[filled], redact(source), separator, Original(**original))
 
     @property
     def headers(self) -> list[str]:
         return list(self.frame.columns)
 
 
-def _format(path: Path) -> str | None:
+def format_of(path: Path) -> str | None:
     known = [suffix.lower() for suffix in path.suffixes[-2:] if suffix.lower() in FORMATS]
     if path.suffix.lower() in (".csv", ".tsv", ".txt") or not (known or path.is_dir()):
         return "delimited"
@@ -64,7 +78,7 @@ def read(path: Path, source: str, expected: Collection[str], encoding: str | Non
     """`expected` are column names that tell the header from a title above it."""
     if not path.exists():
         raise BadInput(f"There is no file {source}. Check the path.")
-    if (kind := _format(path)) is None:
+    if (kind := format_of(path)) is None:
         raise BadInput(f"{source} is not CSV, TSV, Parquet or JSON Lines. Save it as one of those.")
     try:
         if kind == "parquet" and path.is_dir():
@@ -73,9 +87,11 @@ def read(path: Path, source: str, expected: Collection[str], encoding: str | Non
             content = file.handle.read()
         if kind == "parquet":
             return _parquet(io.BytesIO(content), source)
-        text = content.decode(encoding or json.detect_encoding(content)).removeprefix("\ufeff")
+        codec = encoding or json.detect_encoding(content)
+        text = content.decode(codec).removeprefix("\ufeff")
         del content
-        return _lines(text, source) if kind == "lines" else _delimited(text, source, expected)
+        table = _lines(text, source) if kind == "lines" else _delimited(text, source, expected)
+        return replace(table, original=replace(table.original, encoding=codec))
     except BadInput:
         raise
     except (UnicodeError, LookupError) as error:
@@ -89,15 +105,16 @@ def read(path: Path, source: str, expected: Collection[str], encoding: str | Non
 
 
 def _parquet(file: Any, source: str) -> Table:
-    frame = pd.read_parquet(file)
-    return Table.of(frame.reset_index() if any(frame.index.names) else frame, source)
+    frame = (arrow := pyarrow.parquet.read_table(file)).to_pandas()
+    return Table.of(frame.reset_index() if any(frame.index.names) else frame, source, arrow=arrow)
 
 
 def _lines(text: str, source: str) -> Table:
-    records = [json.loads(line) for line in text.split("\n") if line.strip()]
+    lines = [line for line in text.split("\n") if line.strip()]
+    records = [json.loads(line) for line in lines]
     if not all(isinstance(record, dict) for record in records):
         raise BadInput(f"{source} is not JSON Lines. Write one object on each line.")
-    return Table.of(pd.DataFrame(records), source)
+    return Table.of(pd.DataFrame(records), source, lines=lines)
 
 
 def _delimited(text: str, source: str, expected: Collection[str]) -> Table:
@@ -131,7 +148,7 @@ def _delimited(text: str, source: str, expected: Collection[str]) -> Table:
             f"Remove or mend that row, and quote cells that hold {separator!r}."
         )
     frame = table.to_pandas(types_mapper=lambda _: TEXT)
-    return Table.of(frame.set_axis([name.strip() for name in header], axis=1), source, separator)
+    return Table.of(frame.set_axis([name.strip() for name in header], axis=1), source, separator, header=header)
 
 
 def _header(text: str, separator: str, wanted: set[str]) -> tuple[tuple[float, ...], str, int, list[str]]:
@@ -152,21 +169,35 @@ def _header(text: str, separator: str, wanted: set[str]) -> tuple[tuple[float, .
 
 
 def check_writable(path: Path) -> None:
-    if _format(path) is None or path.is_dir() or not path.parent.is_dir():
+    if format_of(path) is None or path.is_dir() or not path.parent.is_dir():
         raise BadInput(f"Cannot write {path}. Name a .csv, .tsv, .parquet or .jsonl file in a folder that exists.")
+    if path.exists() and not (_receipt(path).is_file() and _receipt(path).read_text() == _digest(path)):
+        raise BadInput(
+            f"Writing {path} would overwrite a file that bv-mlflow did not write, or that was changed since. "
+            "Name another file, or delete that one."
+        )
 
 
-def write(frame: pd.DataFrame, path: Path) -> None:
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` once it is whole."""
     partial = path.with_name(f".{os.getpid()}-{path.name}")
     try:
-        if _format(path) == "parquet":
-            frame.to_parquet(partial, index=False)
-        elif _format(path) == "lines":
-            with get_handle(partial, "w", compression="infer", encoding="utf-8") as file:
-                records = frame.astype(object).where(frame.notna(), None).to_dict("records")
-                file.handle.writelines(json.dumps(record, default=str) + "\n" for record in records)
-        else:
-            frame.to_csv(partial, index=False, sep="\t" if ".tsv" in path.suffixes else ",")
+        yield partial
+        check_writable(path)
+        _receipt(path).write_text(_digest(partial))
         partial.replace(path)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error}. Name a file in a folder that can be written to.") from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _receipt(path: Path) -> Path:
+    """Beside the file and not in a cache, so that it holds for every user and machine that shares the folder."""
+    return path.with_name(f".{path.name}.bv-mlflow")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -105,14 +105,10 @@ class InputFiles:
         """The columns that this model takes, and that the training rows no longer have."""
         return [column.name for column in schema.columns if find(column.name, self._tables["data"].headers) is None]
 
-    def remaining(self, tables: PinnedTable) -> pd.DataFrame:
+    def remaining(self, tables: PinnedTable) -> Table:
         """The training rows as the data has them: in its order, and with all its columns."""
-        data, rows = renamed(self._tables["data"], []), tables.train.index.sort_values()
-        return (
-            _with_other_columns(pd.DataFrame(index=rows), data, self._options)
-            if data.separator
-            else data.frame.loc[rows]
-        )
+        data = self._tables["data"]
+        return replace(data, frame=data.frame.loc[tables.train.index.sort_values()])
 
     def _read(self, which: str, schemas: Sequence[Schema], pin: Pin | None) -> Table | None:
         if which not in self._tables and self._sources[which] is not None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..data import files
+from ..data import files, writing
 from ..data.input_files import InputFiles
 from ..data.sample import MIN_TEST_UNITS, MIN_TRAINING_ROWS
 from ..errors import BadInput, CouldNotFinish
@@ -69,7 +69,7 @@ def pin_in(
             else inputs.with_pin(schemas, stored)
         )
     if train_out is not None:
-        files.write(inputs.remaining(tables), Path(train_out))
+        writing.write(inputs.remaining(tables), Path(train_out), options)
     pins.tag_model(tables.pin.info)
     return tables.pin.info
 

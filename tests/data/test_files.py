@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from bv_mlflow import BadInput
-from bv_mlflow.data import files
+from bv_mlflow.data import files, writing
 from bv_mlflow.data.input_files import InputFiles
 from bv_mlflow.models.messages import Schema
 from bv_mlflow.models.schema import schema_of
@@ -60,7 +60,7 @@ def dated(form):
 
 
 def written(name):
-    files.write(CLEAN, Path(name))
+    writing.write(files.Table.of(CLEAN, "clean"), Path(name), TableOptions())
     return name
 
 

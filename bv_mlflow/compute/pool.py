@@ -9,7 +9,7 @@ from contextlib import closing
 from itertools import chain
 
 from ..errors import RefitFailed
-from ..models.messages import Failure, Fit, Refit
+from ..models.messages import UNCHANGED, Failure, Fit, Refit
 from .backend import Backend, Batch
 from .cache import Cache
 from .placement import Placement
@@ -29,6 +29,8 @@ class Pool:
         self._label, self._placement, self._cache = label, placement, cache
         self._deadline = time.monotonic() + (time_budget or math.inf)
         self._seconds_per_row: dict[str, float] = {}
+        self._validated: dict[str, Fit] = {}
+        """The model's own fits that predict training rows: its measurement and its remedies both ask for them."""
 
     @property
     def out_of_time(self) -> bool:
@@ -66,7 +68,7 @@ class Pool:
         waiting: list[Refit] = []
         seconds = 0.0
         for refit in refits:
-            cached = self._cache.get(_cache_name(refit)) if self._cache else None
+            cached = self._known(refit)
             if not cached:
                 waiting.append(refit)
                 seconds += len(refit.rows) * self._seconds_per_row.get(refit.change.name, BATCH_SECONDS)
@@ -78,11 +80,18 @@ class Pool:
         if waiting:
             yield Batch(waiting)
 
+    def _known(self, refit: Refit) -> Fit | None:
+        if _is_validated(refit) and (fit := self._validated.get(_cache_name(refit))):
+            return fit
+        return self._cache.get(_cache_name(refit)) if self._cache else None
+
     def _keep(self, batch: Batch) -> None:
         for refit, fit in zip(batch.refits, batch.outcomes or (), strict=True):
             if isinstance(fit, Fit):
                 self._placement.note(refit, fit)
                 self._seconds_per_row[refit.change.name] = fit.seconds / len(refit.rows)
+                if _is_validated(refit):
+                    self._validated[_cache_name(refit)] = fit
                 if self._cache and fit.seconds >= WORTH_KEEPING_SECONDS:
                     self._cache.put(_cache_name(refit), fit)
 
@@ -93,6 +102,10 @@ class Pool:
         if failure.kind == "raised":
             error.n_rows = len(refit.rows)
         return error
+
+
+def _is_validated(refit: Refit) -> bool:
+    return refit.change == UNCHANGED and len(refit.train_rows) > 0
 
 
 def _cache_name(refit: Refit) -> str:

@@ -21,6 +21,7 @@ from ..stats.losses import CLIP, Log, Pinball, Tweedie
 from ..stats.terms import PerCase, Terms
 from .job import FITS_PER_SPLIT, MAX_SEED, Job, Stream, spelt
 from .row_sets import row_sets
+from .validation import as_fold
 
 ROWS_PER_SPLIT = 10 / 3
 """In training sets."""
@@ -67,6 +68,8 @@ def _disjoint(
             if number < WHOLE_FITS_KEPT:
                 whole = replace(split.whole, serve="test", train_rows=NO_ROWS if number else train_rows)
                 split = split._replace(whole=whole)
+            if number == 0 and len(train_rows):
+                split = split._replace(half_a=as_fold(job, split.half_a), half_b=as_fold(job, split.half_b))
             yield from split
 
     # Waves are as wide as the pool, but splits are judged one by one, so the stop does not depend on that width.

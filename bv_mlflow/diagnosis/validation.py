@@ -23,17 +23,18 @@ def thirds(job: Job, enough: int) -> list[Refit]:
     units, rng, folds = job.data.units, job.rng(Stream.FOLDS), []
     for left_out in units.deal(units.all, 3, rng)[: math.ceil(3 * enough / len(job.data.train))]:
         kept = units.with_every_class(np.delete(units.all, left_out), units.all, rng)
-        folds.append(_fold(job, Refit(UNCHANGED, units.rows(kept), int(rng.integers(MAX_SEED)), NO_ROWS)))
+        folds.append(as_fold(job, Refit(UNCHANGED, units.rows(kept), int(rng.integers(MAX_SEED)), NO_ROWS)))
     return folds
 
 
-def halves(job: Job, test_rows: Rows) -> list[Refit]:
+def halves(job: Job, test_rows: Rows | None) -> list[Refit]:
     """Those of the first split. They predict the test rows too, so a change that wins has its terms at no more cost."""
     plan = job.split(UNCHANGED, 0)
-    return [_fold(job, replace(half, test_rows=test_rows)) for half in (plan.half_a, plan.half_b)]
+    return [as_fold(job, replace(half, test_rows=test_rows)) for half in (plan.half_a, plan.half_b)]
 
 
-def _fold(job: Job, refit: Refit) -> Refit:
+def as_fold(job: Job, refit: Refit) -> Refit:
+    """The refit, predicting the training rows that it leaves out."""
     left_out = np.delete(np.arange(len(job.data.train)), refit.rows)
     return replace(refit, train_rows=left_out[job.subset(len(left_out), MAX_ROWS)])
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.train_test import TrainTest
-from ..errors import RefitFailed
 from ..models.learner_plans import MOST_ROWS, learner_plans
 from ..models.messages import Change
 from ..results.decomposition import Decomposition
@@ -21,6 +20,7 @@ from .trials import Trial, Trials
 
 ROWS_AHEAD = 12
 """The work of the references and the first remedies, in training sets."""
+LEADERS = 2
 THE_MODEL = "the model"
 ITSELF = f"{THE_MODEL} itself"
 
@@ -89,13 +89,14 @@ def references_to_try(data: TrainTest) -> list[Change]:
 def measure_references(job: Job, trials: Trials) -> tuple[References, list[str]]:
     """Also gives a note for each learner that failed."""
     job.pool.progress.expect("Finding the noise floor", ROWS_AHEAD * len(job.data.train))
-    outcomes = trials.of(_for_the_loss(learners(job.data), job.loss))
-    bounds = {name: trials.bound(trial) for name, trial in outcomes.items() if isinstance(trial, Trial)}
-    notes = [
-        f"The noise floor does without one reference learner. {o}"
-        for o in outcomes.values()
-        if isinstance(o, RefitFailed)
-    ]
+    references = _for_the_loss(learners(job.data), job.loss)
+    bounds = trials.half_bounds(references)
+    notes = [f"The noise floor does without one reference learner. {why}" for why in trials.halves.failures.values()]
+
+    # All the rows lower a bound a little, which matters only for the leaders.
+    leaders = sorted(bounds, key=lambda name: trials.blocks.average(bounds[name]))[:LEADERS]
+    outcomes = trials.of([change for change in references if change.name in leaders])
+    bounds |= {name: trials.bound(trial) for name, trial in outcomes.items() if isinstance(trial, Trial)}
     return References({}, np.full(len(job.data.test), np.nan)).with_more(bounds, trials), notes
 
 

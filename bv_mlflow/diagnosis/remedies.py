@@ -142,7 +142,8 @@ def _effect(job: Job, trials: Trials, before: Trial, after: Trial, own: OwnMeasu
     ratio = losses[1].log_ratio(losses[0], negligible(losses[0].value) if measure else least)
 
     (old_bias, old_variance), (bias, variance) = (
-        [max(blocks.average(term), 0) for term in trials.half_terms(trial)] for trial in (before, after)
+        [max(blocks.average(term), 0) for term in trials.half_terms(trial.half_a, trial.half_b)]
+        for trial in (before, after)
     )
     return {
         "measure": measure,

@@ -31,8 +31,9 @@ class Trials:
         self._job = job
         self.rows = job.subset(len(job.data.test), MAX_TEST_ROWS)
         self.observed, self.blocks = job.data.observed[self.rows], job.data.blocks.take(self.rows)
-        self.halves = CrossValidation(job, halves(job, self.rows), scorer)
-        self._whole = replace(job.split(UNCHANGED, 0).whole, test_rows=self.rows, serve="test" if scorer else None)
+        asked = self.rows if len(self.rows) < len(job.data.test) else None
+        self.halves = CrossValidation(job, halves(job, asked), scorer)
+        self._whole = replace(job.split(UNCHANGED, 0).whole, test_rows=asked, serve="test" if scorer else None)
         self._wholes: dict[str, Fit | RefitFailed] = {}
         self._spent_on_wholes = 0
 
@@ -62,15 +63,21 @@ class Trials:
         serve_seconds = whole.seconds - whole.fit_seconds
         return Trial(whole.served or Served(whole.test), a.test, b.test, whole.fit_seconds, serve_seconds)
 
-    def half_terms(self, trial: Trial) -> tuple[Array, Array]:
-        """Bias² + noise, and variance, at each row. They are exact at half size."""
+    def half_terms(self, a: Array, b: Array) -> tuple[Array, Array]:
+        """Bias² + noise, and variance, at each row, from the predictions of two halves. They are exact at half size."""
         loss = self._job.scoring.loss
-        variance = loss.spread(trial.half_a, trial.half_b, self.observed)
-        return (loss.of(self.observed, trial.half_a) + loss.of(self.observed, trial.half_b)) / 2 - variance, variance
+        variance = loss.spread(a, b, self.observed)
+        return (loss.of(self.observed, a) + loss.of(self.observed, b)) / 2 - variance, variance
+
+    def half_bounds(self, changes: Sequence[Change]) -> dict[str, Array]:
+        """On the noise, at each row, for the changes that can be fitted."""
+        self.halves.fit(changes, 2)
+        fitted = [change.name for change in changes if change.name not in self.halves.failures]
+        return {name: self.half_terms(*(fit.test for fit in self.halves.fits[name]))[0] for name in fitted}
 
     def bound(self, trial: Trial) -> Array:
         """On the noise, at each row. At full size, the variance's share of the loss has at most halved."""
-        bias, variance = self.half_terms(trial)
+        bias, variance = self.half_terms(trial.half_a, trial.half_b)
         share = np.clip(divide(self.blocks.average(variance), self.blocks.average(bias + variance)), 0, 1)
         at_full_size = self._job.scoring.loss.of(self.observed, trial.whole.values) * (1 - share / 2)
         return min(bias, at_full_size, key=self.blocks.average)

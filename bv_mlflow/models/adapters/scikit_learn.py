@@ -189,7 +189,7 @@ class ScikitLearn(Adapter):
 
     def recorded_size(self, fitted: Any) -> float | None:
         learnt = vars(fitted)
-        if self.is_a(fitted, "BaseDecisionTree"):
+        if "tree_" in learnt and self.is_a(fitted, "BaseDecisionTree"):
             return fitted.tree_.weighted_n_node_samples[0]
         if self.is_a(fitted, *HIST):
             return fitted._predictors[0][0].nodes["count"][0]

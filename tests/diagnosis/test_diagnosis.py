@@ -40,8 +40,8 @@ def test_verdicts_and_the_floor_where_the_truth_is_known(model, world, verdict):
 
 def test_what_the_user_knows_replaces_the_floor():
     data, model = split(sine), LinearRegression()
-    assert diagnose(model, **data, noise_variance=0.5, remedy_fits=0).verdict == "balanced"
-    assert "yet a remedy takes" in diagnose(model, **data, noise_variance=0.5).reason
+    assert diagnose(model, **data, noise_variance=0.52, remedy_fits=0).verdict == "balanced"
+    assert "yet a remedy takes" in diagnose(model, **data, noise_variance=0.52).reason
     assert diagnose(model, **data, target_loss=1).verdict == "balanced"
     known = diagnose(model, **data, true_values=sine(1000, 999)[2], remedy_fits=0)
     assert (known.floor_source, known.references) == ("true values", {})

@@ -70,7 +70,7 @@ def pin_in(
         )
     if train_out is not None:
         writing.write(inputs.remaining(tables), Path(train_out), options)
-    pins.tag_model(tables.pin.info)
+    pins.keep(tables.pin)
     return tables.pin.info
 
 

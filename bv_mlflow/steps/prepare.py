@@ -1,7 +1,8 @@
-"""Giving each loaded model its rows. Whatever can be refused is refused here, before a pin or a run is written."""
+"""Giving each loaded model its rows. What can be refused is refused here, before a pin or a run is written."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from ..data.input_files import InputFiles
 from ..data.pinned_table import PinnedTable
 from ..diagnosis.job import check, choose_loss
 from ..diagnosis.scorers import own_measures, read_scorers
+from ..environment import environment
 from ..errors import BadInput, listing
 from ..options import Options
 from ..results.pin import Pin
@@ -60,9 +62,19 @@ def prepare(
         stored = owners[name].claim(proposed)
         log.info("Pinned %s test rows to %r, as %s", f"{stored.info.n_rows:,}", name, stored.info.hash)
         another_job_was_first = stored.rows is not proposed.rows
+        session.push(partial(_settle, owners[name], stored, not another_job_was_first))
         ready = on_pin(stored) if another_job_was_first else [each.under(stored) for each in ready]
 
     return ready
+
+
+def _settle(pins: Pins, pin: Pin, is_own: bool, failure: type[BaseException] | None, *_: object) -> None:
+    """A first pin is stored before the work, so that jobs agree on it, and stays only if a job has a result."""
+    if failure is None:
+        pins.keep(pin)
+    elif is_own:
+        with suppress(Exception), environment({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}):  # the store may be what failed
+            pins.withdraw(pin.info)
 
 
 def prepare_and_free(

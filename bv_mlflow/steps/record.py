@@ -15,11 +15,11 @@ def record(analysed: Analysed, run: Run) -> Analysis:
     files = analysed.measurement.files() | analysis.files() | pages.files(analysis, "advice.md")
     publish.to_run(run, analysis, files, f"{pages.gate_line(analysis)} {headline}".strip())
 
+    if prepared.pins and prepared.is_on_present_pin:
+        prepared.pins.keep(prepared.table.pin)
     if prepared.pins and not analysis.model.what_if:
         if loaded.resolved.version and loaded.model.description.factory:
             factories.remember(run, loaded.resolved, loaded.model.description.factory)
-        if prepared.is_on_present_pin:
-            prepared.pins.tag_model(analysis.pin)
         publish.to_version(
             run, analysis, headline, pages.gate_line(analysis), prepared.options.logging.log_to_source_run
         )

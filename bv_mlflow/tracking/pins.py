@@ -5,9 +5,10 @@ import io
 import json
 import time
 from contextlib import suppress
+from itertools import count
 
 import pandas as pd
-from mlflow.entities import Run, ViewType
+from mlflow.entities import LifecycleStage, Run, ViewType
 
 from ..errors import BadInput
 from ..results.pin import PIN_FORMAT, Pin, PinInfo
@@ -35,15 +36,32 @@ class Pins:
         model = registered_model(store, name)
         self._is_registered, self._tags = model is not None, model.tags if model else {}
         # Kept in a tag, so that the pin follows a model that is renamed.
-        self._key = self._tags.get("bv.pin_key") or hashlib.sha256(name.encode()).hexdigest()[:32]
+        self._key = self._tags.get("bv.pin_key") or self._key_of_name()
 
     def current(self) -> Pin | None:
-        if (run := self._winner()) is not None:
-            return self._read(run)
-        if "bv.test_set" in self._tags:
+        run, tagged = self._winner(), self._tags.get("bv.test_set")
+        if run is None and tagged is None:
+            return None
+        # The first release marked no pin as retired, so the model's tag must tell of a later one that is gone.
+        hashes = [each.data.tags["bv.test_set"] for each in self._runs() if _generation(each) != PROPOSED]
+        if run is None or _is_retired(run) or (tagged is not None and tagged not in hashes):
             raise BadInput(
-                f"The pinned test set of {self.name!r} is gone from the store. Pin one with `bv-mlflow pin --replace`."
+                f"The pinned test set of {self.name!r} is gone from the store: its run was deleted. "
+                "Pin one with `bv-mlflow pin --replace`."
             )
+        if _is_deleted(run):
+            raise BadInput(
+                f"The pinned test set of {self.name!r} was deleted. Restore the run {run.info.run_id} in the "
+                f"experiment {EXPERIMENT!r}, or pin another with `bv-mlflow pin --replace`."
+            )
+        return self._read(run)
+
+    def latest(self) -> PinInfo | None:
+        """The record of the last pin that can still be read, even if its rows cannot."""
+        run = self._winner()
+        stored = self._store.artifact(run.info.run_id, INFO) if run else None
+        with suppress(ValueError):
+            return PinInfo.model_validate_json(stored or b"")
         return None
 
     def by_hash(self, content_hash: str) -> Pin:
@@ -54,27 +72,55 @@ class Pins:
 
     def generation(self) -> int:
         """How many times the pin was set."""
-        return max(
-            (int(run.data.tags["bv.generation"]) for run in self._runs() if "bv.ticket" in run.data.tags), default=0
-        )
+        return max(map(_generation, self._runs()), default=0)
 
     def propose(self, pin: Pin) -> Pin:
         """Stores a pin that can be read by its hash, and that holds only once it is adopted."""
         with suppress(BadInput):
             stored = self.by_hash(pin.info.hash)
-            if stored.info.roles == pin.info.roles and list(stored.rows) == list(pin.rows):
+            is_same = stored.info.roles == pin.info.roles and list(stored.rows) == list(pin.rows)
+            if is_same and not _is_deleted(self._client.get_run(stored.info.run_id)):
                 return stored
         return self._stored(pin, PROPOSED)
 
     def adopt(self, pin: PinInfo) -> None:
         self._client.set_tag(pin.run_id, "bv.generation", str(self.generation() + 1))
-        self.tag_model(pin)
+        self._retire_all_but(self._client.get_run(pin.run_id))
+        self._tag_model(pin)
 
     def claim(self, pin: Pin, generation: int = 1) -> Pin:
         """Store a pin. Gives the one that holds, which is another job's if that came first."""
         stored, winner = self._stored(pin, generation), self._winner()
         assert winner is not None
+        self._retire_all_but(winner)
         return stored if winner.info.run_id == stored.info.run_id else self._read(winner)
+
+    def keep(self, pin: Pin) -> None:
+        """For a job that has a result on this pin. If the job that made it has withdrawn it, it is stored again."""
+        if (winner := self._winner()) is None:
+            self.claim(pin)
+            winner = self._winner()
+        if winner and winner.data.tags["bv.test_set"] == pin.info.hash and not _is_deleted(winner):
+            if "bv.kept" not in winner.data.tags:
+                self._client.set_tag(winner.info.run_id, "bv.kept", "true")
+            self._tag_model(pin.info)
+
+    def withdraw(self, pin: PinInfo) -> None:
+        """For the job that made this pin, and then failed. It stays if another job has kept it."""
+        own = self._client.get_run(pin.run_id)
+        if "bv.kept" in own.data.tags or _is_retired(own):
+            return
+        beaten = [run for run in self._runs() if _is_retired(run) and not _is_deleted(run)]  # in the race for it
+        for run in (*beaten, own):
+            self._client.set_tag(run.info.run_id, "bv.generation", str(PROPOSED))
+        self._client.delete_run(pin.run_id)
+
+    def _retire_all_but(self, winner: Run) -> None:
+        """So that none of them holds again if the winner is deleted."""
+        for run in self._runs():
+            is_beaten = _generation(run) != PROPOSED and _rank(run) > _rank(winner)
+            if is_beaten and not _is_retired(run) and not _is_deleted(run):
+                self._client.set_tag(run.info.run_id, "bv.retired", str(_generation(run)))
 
     def _stored(self, pin: Pin, generation: int) -> Pin:
         files = {ROWS: pin.rows.to_parquet(index=False), CONTROLS: pin.controls.to_parquet(index=False)}
@@ -98,14 +144,28 @@ class Pins:
             self._client.set_terminated(run.run_id, status)
         return Pin(info, pin.rows, pin.controls)
 
-    def tag_model(self, pin: PinInfo) -> None:
+    def _tag_model(self, pin: PinInfo) -> None:
         if self._is_registered and self._tags.get("bv.test_set") != pin.hash:
             upsert(self._client.set_registered_model_tag, self.name, "bv.pin_key", self._key)
             upsert(self._client.set_registered_model_tag, self.name, "bv.test_set", pin.hash)
 
-    def _runs(self) -> list[Run]:
+    def _key_of_name(self) -> str:
+        """A name has a series of keys. It moves on to the next once a renamed model has taken one along."""
+        own = None
+        for turn in count():
+            key = hashlib.sha256((f"{self.name}/{turn}" if turn else self.name).encode()).hexdigest()[:32]
+            holders = self._client.search_registered_models(f"tags.`bv.pin_key` = '{key}'")
+            if any(model.name != self.name for model in holders):
+                own = None
+            elif self._runs(key):
+                own = key
+            else:
+                break
+        return own or key
+
+    def _runs(self, key: str | None = None) -> list[Run]:
         experiment = self._client.get_experiment_by_name(EXPERIMENT)
-        query = f"tags.`bv.pin_key` = '{self._key}'"
+        query = f"tags.`bv.pin_key` = '{key or self._key}'"
         return self._client.search_runs([experiment.experiment_id], query, ViewType.ALL) if experiment else []
 
     def _winner(self) -> Run | None:
@@ -114,11 +174,7 @@ class Pins:
 
         while any(map(is_storing, runs := self._runs())):
             time.sleep(0.3)
-        return min(
-            (run for run in runs if "bv.ticket" in run.data.tags and int(run.data.tags["bv.generation"]) != PROPOSED),
-            key=lambda run: (-int(run.data.tags["bv.generation"]), int(run.data.tags["bv.ticket"]), run.info.run_id),
-            default=None,
-        )
+        return min((run for run in runs if _generation(run) != PROPOSED), key=_rank, default=None)
 
     def _read(self, run: Run) -> Pin:
         files = {name: self._store.artifact(run.info.run_id, name) or b"" for name in (INFO, ROWS, CONTROLS)}
@@ -132,6 +188,23 @@ class Pins:
         if stored["format_version"] > PIN_FORMAT:
             raise BadInput(f"The test set of {self.name!r} was pinned by a newer bv-mlflow. Upgrade to read it.")
         return Pin(PinInfo(**stored), *(pd.read_parquet(io.BytesIO(files[name])) for name in (ROWS, CONTROLS)))
+
+
+def _generation(run: Run) -> int:
+    return int(run.data.tags["bv.generation"]) if "bv.ticket" in run.data.tags else PROPOSED
+
+
+def _rank(run: Run) -> tuple[int, int, str]:
+    return -_generation(run), int(run.data.tags["bv.ticket"]), run.info.run_id
+
+
+def _is_retired(run: Run) -> bool:
+    """A pin that is adopted again has a new generation."""
+    return run.data.tags.get("bv.retired") == run.data.tags["bv.generation"]
+
+
+def _is_deleted(run: Run) -> bool:
+    return run.info.lifecycle_stage == LifecycleStage.DELETED
 
 
 def _checksum(files: dict[str, bytes]) -> str:

@@ -18,8 +18,9 @@ from ..environment import environment
 from ..errors import BadInput, listing
 from ..options import Options
 from ..results.pin import Pin
+from ..tracking.logged_data import logged_training_data
 from ..tracking.pins import Pins
-from ..tracking.sources import logged_training_data, read_table
+from ..tracking.sources import read_table
 from .loading import LoadedModel
 from .prepared import Prepared
 from .session import Session

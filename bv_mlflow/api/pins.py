@@ -47,7 +47,8 @@ def pin(
     train_out : path, optional
         Where to write the rows of `data` that are not pinned. If the name has a pin already, that one stays.
     replace : bool
-        Whether to change the pin. The old one stays readable.
+        Whether to change the pin. The old one stays readable. Columns keep their parts, such as the group or the
+        time, unless another column or ``"none"`` is given.
     target, features, group_column, time_column, weight_column, true_values_column, id_column, test_size
         The parts that columns play, as in `run`.
     decimal, date_format, encoding

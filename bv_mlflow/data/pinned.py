@@ -6,8 +6,7 @@ from numpy.typing import NDArray
 
 from ..errors import BadInput
 from ..results.pin import PinInfo
-from ..stats.arrays import Rows
-from .keys import first_copies, overlap, row_keys, without_each_column
+from .keys import Keys, column_keys, first_copies, overlap, row_keys, without_each_column
 from .near_copies import share_of_near_copies
 
 CONTROLS = 200
@@ -48,17 +47,33 @@ def pinned_rows_in(
         return copies, ""
     raise BadInput(
         f"{len(test) - copies.sum():,} of the {len(test):,} pinned test rows are not in the data as they were pinned, "
-        "and changed copies must not be trained on. Give --id-column to recognise them by, or pin again with "
-        "`bv-mlflow pin --replace`."
+        "and changed copies must not be trained on. Give --id-column to recognise them by, if the pin holds one, "
+        "or pin again with `bv-mlflow pin --replace`."
     )
 
 
-def rows_of_pin(data: pd.DataFrame, test: pd.DataFrame) -> Rows | None:
-    """For each pinned row, the position of a row of the data that has the same values. None if one is missing."""
+def copies_of_test_file(data: pd.DataFrame, test: pd.DataFrame) -> NDArray[np.bool_]:
+    """Which rows of the data are those of a test file of its own. Repeats that chance explains are not."""
+    keys, wanted = row_keys(data), row_keys(test)
+    copies = first_copies(keys, wanted)
+    if copies.sum() == len(test) or overlap(wanted, keys)[1]:
+        return copies
+    return copies & ~pd.Series(keys).duplicated(keep=False).to_numpy()
 
-    def numbered(table: pd.DataFrame) -> pd.MultiIndex:
-        keys = pd.Series(row_keys(table))
-        return pd.MultiIndex.from_arrays([keys, keys.groupby(keys).cumcount()])
 
-    positions = numbered(data).get_indexer(numbered(test))
-    return None if (positions < 0).any() else positions
+def rows_of_pin(data: pd.DataFrame, test: pd.DataFrame) -> pd.Index | None:
+    """For each pinned row, the label of a row of the data that has the same values. None if one is missing."""
+
+    def numbered(keys: Keys) -> pd.MultiIndex:
+        return pd.MultiIndex.from_arrays([keys, pd.Series(keys).groupby(keys).cumcount()])
+
+    keys, wanted = row_keys(data), row_keys(test)
+    copies = first_copies(keys, wanted)
+    if copies.sum() < len(test):
+        return None
+    return data.index[copies][numbered(keys[copies]).get_indexer(numbered(wanted))]
+
+
+def sharing_an_id(ids: pd.Series, pinned: pd.Series) -> NDArray[np.bool_]:
+    """The rows that have a pinned id, beyond as many as are pinned with it."""
+    return ids.isin(pinned).to_numpy() & ~first_copies(column_keys("id", ids), column_keys("id", pinned))

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from ..models.messages import Schema
+from ..models.messages import Column, Schema
 from ..options import TableOptions
 from ..results.pin import Pin
+from .cells import conform
 from .files import Table
 from .keys import digest, row_keys
 from .layout import Layout, lay_out, model_input, renamed
@@ -28,6 +29,8 @@ class PinnedTable:
     test: pd.DataFrame
     options: TableOptions
     notes: list[str] = field(default_factory=list)
+    unstored: Table | None = None
+    """The pinned rows' cells in the columns that only the user's file has. They are never published."""
 
     @cached_property
     def train_hash(self) -> str:
@@ -49,17 +52,24 @@ class PinnedTable:
 
     @property
     def pinned_rows(self) -> Table:
-        """With every column of the pin, and those that this model took from the data."""
+        """With every column of the pin, and those that the user's file adds."""
         added = self.test[[name for name in self.test if find(name, list(self.pin.rows)) is None]]
-        return Table(pd.concat([self.pin.rows, added], axis=1), "the pinned test set")
+        unstored = [self.unstored.frame.drop(columns=list(added), errors="ignore")] if self.unstored else []
+        return Table(pd.concat([self.pin.rows, added, *unstored], axis=1), "the pinned test set")
 
     def pinned_columns(self, names: Sequence[str]) -> dict[str, pd.Series]:
         rows = renamed(self.pinned_rows, list(names)).frame
-        return {name: rows[name] for name in names}
+        columns = {name: rows[name] for name in names}
+        for name in names:
+            if self.unstored and (header := find(name, self.unstored.headers)):
+                columns[name] = conform(self.unstored, [Column(header)], self.options, strict=False)[header].rename(
+                    name
+                )
+        return columns
 
     def for_serving(self, schema: Schema) -> "PinnedTable":
         """For another model, which can only serve. The pinned rows stand on both sides, so nothing may be fitted."""
         rows, info = self.pinned_rows, self.pin.info
         layout = lay_out(rows, [schema], self.options, info.roles, info.features)
         test, _ = layout.typed(rows, self.options, test=True)
-        return PinnedTable(layout, self.pin, rows.source, test, test, self.options)
+        return PinnedTable(layout, self.pin, rows.source, test, test, self.options, unstored=self.unstored)

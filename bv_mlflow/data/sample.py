@@ -18,6 +18,8 @@ from ..stats.units import Units
 
 MIN_TRAINING_ROWS = 12
 MIN_TEST_UNITS = 2
+FEW_VALUES = 20
+ROWS_PER_CODE = 10
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,20 @@ def numbers(values: NDArray[Any], what: str) -> Array:
         return values.astype(float)
     except (TypeError, ValueError) as error:
         raise BadInput(f"The {what} must be numbers ({error}). Check that this is the right column.") from None
+
+
+def holds_classes(y: NDArray[Any]) -> bool:
+    """A guess, for when no model says. Each class keeps a row to train on, which would rob amounts of their tails."""
+    if y.dtype.kind not in "iuf":
+        return True
+    values, counts = np.unique(y, return_counts=True)
+    if len(values) <= FEW_VALUES:
+        return True
+    if (values != np.trunc(values)).any():
+        return False
+    is_numbering = values[-1] - values[0] == len(values) - 1 and 2 * len(values) <= y.size
+    has_no_tails = min(counts[0], counts[-1]) > 1 and ROWS_PER_CODE * len(values) <= y.size
+    return bool(is_numbering or has_no_tails)
 
 
 def held_out_rows(sample: Sample, classify: bool, share: float, seed: int) -> Rows:

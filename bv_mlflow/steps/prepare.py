@@ -32,7 +32,8 @@ def input_files(session: Session, model: LoadedModel, data: Any, test_data: Any)
     """Without data, the dataset that this model's run logged."""
     if data is None:
         data = logged_training_data(session.store, model.info.source_run_id)
-    return InputFiles(partial(read_table, session.store), data, test_data, session.options.table)
+    options = session.options
+    return InputFiles(partial(read_table, session.store), data, test_data, options.table, options.report.slice_names)
 
 
 def prepare(

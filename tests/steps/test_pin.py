@@ -93,7 +93,7 @@ def test_a_stored_test_set_that_was_changed_is_refused(registry):
 def test_corrected_rows_never_slip_into_training(registry):
     data = table().assign(id=np.arange(300))
     uri = registry.add(Ridge(), table())
-    bv_mlflow.run(uri, data, target="y", **QUICK)
+    bv_mlflow.pin("m", data, target="y", train_out="train.csv")
     assert n_train(uri, data.assign(added=1)) == 210
     assert n_train(uri, data.assign(y=data.y + 0.01)) == 210
 
@@ -193,3 +193,97 @@ def test_a_test_set_can_be_pinned_for_a_later_version_with_other_columns(registr
     other = table().rename(columns={"a": "e"}).assign(phone="1.2.3", size=pd.Categorical(["S", "L"] * 150))
     bv_mlflow.pin("m", other, target="y", train_out="train.parquet")
     assert pd.read_parquet("train.parquet").dtypes.equals(other.dtypes)
+
+
+def test_train_out_leaves_out_the_rows_of_a_test_file(registry):
+    data = table()
+    bv_mlflow.pin("m", test_data=data[:100], target="y")
+    for given, left in ((data, data[100:]), (data[98:], data[100:]), (data[150:], data[150:])):
+        bv_mlflow.pin("m", given, train_out="train.parquet")
+        assert row_set(pd.read_parquet("train.parquet")) == row_set(left)
+
+
+@pytest.mark.parametrize("label", [int, "class {}".format], ids=["numbers", "text"])
+def test_train_out_keeps_every_class(registry, label):
+    data = table().assign(y=[label(y) for y in (*range(40), *np.arange(260) % 5)])
+    bv_mlflow.pin("m", data, target="y", train_out="train.parquet")
+    assert set(pd.read_parquet("train.parquet").y) == set(data.y)
+
+
+def test_replacing_a_pin_keeps_the_parts_of_its_columns(registry):
+    data = table().assign(user=np.arange(300) // 5, day=np.arange(300) // 10, w=1.0)
+    first = bv_mlflow.pin(
+        "m", data[:200], target="y", train_out="train.csv", group_column="user", time_column="day", weight_column="w"
+    )
+    assert bv_mlflow.pin("m", data, train_out="train.csv", replace=True).roles == first.roles
+    assert not set(pd.read_csv("train.csv").user) & set(bv_mlflow.pinned_test_set("m").user)
+    with pytest.raises(BadInput, match="--weight-column none"):
+        bv_mlflow.pin("m", test_data=data.drop(columns="w"), replace=True)
+    roles = bv_mlflow.pin("m", test_data=data, replace=True, weight_column="none", group_column="none").roles
+    assert roles.names() == ["y", "day"]
+
+
+@pytest.mark.parametrize("has_version", [False, True])
+@pytest.mark.parametrize(("column", "cell"), [("y", "#DIV/0!"), ("y", "unknown"), ("a", "#VALUE!")])
+def test_pin_refuses_what_the_next_run_would(registry, has_version, column, cell):
+    if has_version:
+        registry.add(Ridge(), table())
+    data = table().astype(object)
+    data.loc[7, column] = cell
+    data.to_csv("all.csv", index=False)
+    for source in ({"test_data": "all.csv"}, {"data": "all.csv", "train_out": "train.csv"}):
+        with pytest.raises(BadInput, match=f"Column '{column}'.*{cell}"):
+            bv_mlflow.pin("m", target="y", **source)
+    assert (registry.runs(PINS), Path("train.csv").exists()) == ([], False)
+
+
+def test_an_id_that_repeats_drops_no_rows_unnoticed(registry):
+    data, uri = table().assign(id=np.arange(300)), registry.add(Ridge(), table())
+    with pytest.raises(BadInput, match=r"'id' repeats.*--group-column"):
+        n_train(uri, data.assign(id=data.id // 5), id_column="id")
+    assert n_train(uri, data, id_column="id") == 210
+    grown = bv_mlflow.run(uri, pd.concat([data, table(300, 1).assign(id=data.id)]), **QUICK)
+    assert "90 rows were not trained on: a pinned row has the same 'id'." in grown.notes
+
+
+def test_a_first_run_publishes_no_unused_column_and_slices_still_find_them(registry):
+    data = table().assign(email=[f"user{n}@example.com" for n in range(300)], site=["x", "z"] * 150, kind="k")
+    uri = registry.add(Ridge(), table())
+    bv_mlflow.run(uri, data, target="y", slices=["kind"], **QUICK)
+    assert [list(pd.read_parquet(file)) for file in Path().glob("**/bv-mlflow-test-sets/**/*.parquet")] == [
+        [*"abcdy", "kind"]
+    ] * 2
+    [profile] = bv_mlflow.run(uri, data, slices=["site"], **QUICK).diagnosis.slices
+    pinned = bv_mlflow.pinned_test_set("m").merge(data)
+    assert {region.label: region.rows for region in profile.regions} == pinned.site.value_counts().to_dict()
+
+
+def test_a_column_that_a_test_files_pin_lacks_comes_from_that_file(registry):
+    train, test = table(), table(80, 1)
+    first = bv_mlflow.run(registry.add(Ridge(), train.drop(columns="a")), train, test_data=test, target="y", **QUICK)
+    uri = registry.add(Ridge(), train)
+    with pytest.raises(BadInput, match=r"no column 'a' in the pinned test set.*--test-data"):
+        bv_mlflow.run(uri, train, **QUICK)
+    later = bv_mlflow.run(uri, train, test_data=test[::-1], **QUICK)
+    assert (later.pin, later.metrics["bv/expected_loss"] < 1.5) == (first.pin, True)
+
+
+def test_a_later_column_is_a_fair_sample_where_the_pinned_columns_repeat(registry):
+    data = table(1000).assign(b=np.arange(1000) % 2, y=np.arange(1000) % 3).sort_values("a")[["a", "b", "y"]]
+    bv_mlflow.run(registry.add(Ridge(), data[["b", "y"]]), data, target="y", **QUICK)
+    [profile] = bv_mlflow.run(
+        registry.add(Ridge(), data), data.assign(low=np.where(data.a < 0, "yes", "no")), slices=["low"], **QUICK
+    ).diagnosis.slices
+    assert [region.rows for region in profile.regions] == pytest.approx([150, 150], abs=35)
+
+
+@pytest.mark.parametrize("roles", [{}, {"time_column": "day"}], ids=["an input", "the time"])
+def test_the_spelling_of_dates_does_not_make_another_pin(registry, roles):
+    data = table().assign(day=pd.date_range("2024-01-01", periods=300))
+    data.to_csv("iso.csv", index=False)
+    data.to_csv("european.csv", index=False, date_format="%d/%m/%Y")
+    sources = {"frame": data, "iso": "iso.csv", "european": "european.csv"}
+    cut = [bv_mlflow.pin(name, rows, target="y", train_out="train.csv", **roles) for name, rows in sources.items()]
+    assert len({pin.hash for pin in cut}) == 1
+    whole = bv_mlflow.pin("m", test_data="iso.csv", target="y", **roles)
+    assert bv_mlflow.pin("m", test_data="european.csv") == whole

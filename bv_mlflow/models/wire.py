@@ -60,9 +60,9 @@ class _PortablePickler(cloudpickle.CloudPickler):
             memory = np.ascontiguousarray(thing).reshape(-1).view(np.uint8)
             return _array, (pickle.PickleBuffer(memory), thing.dtype.str, thing.shape)  # type: ignore[arg-type]
         if is_a(thing, "DataFrame", package="pandas"):
-            return _frame, (_to_arrow(thing),)
+            return _frame, _taken_apart(thing)
         if is_a(thing, "Series", package="pandas"):
-            return _series, (_to_arrow(thing.to_frame()),)
+            return _series, _taken_apart(thing.to_frame())
         return super().reducer_override(thing)
 
 
@@ -86,6 +86,33 @@ def _array(memory: Any, dtype: str, shape: tuple[int, ...]) -> Any:
     return np.frombuffer(memory, dtype).reshape(shape)
 
 
+def _taken_apart(frame: Any) -> tuple[Any, ...]:
+    """An Arrow stream, and by position the columns that would not come back from Arrow as they are."""
+    own = {at: parts for at, (_, column) in enumerate(frame.items()) if (parts := _beyond_arrow(column))}
+    if own:
+        frame = frame.copy(deep=False)
+        for at in own:
+            frame.isetitem(at, np.zeros(len(frame), bool))
+    return _to_arrow(frame), own
+
+
+def _beyond_arrow(column: Any) -> tuple[Any, ...]:
+    """The values, and the name of their type; or the codes, the categories and whether those are ordered."""
+    import pandas as pd
+
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        is_plain = not isinstance(dtype.categories, pd.IntervalIndex)
+        return () if is_plain else (column.cat.codes.to_numpy(), list(dtype.categories), dtype.ordered)
+    if dtype.name == "object":
+        values = column.to_numpy()
+        is_plain = pd.api.types.infer_dtype(values) == "string" and None not in values[column.isna()].tolist()
+        return () if is_plain else (values, "object")
+    if isinstance(column.array, (pd.arrays.BooleanArray, pd.arrays.IntegerArray)) and column.hasnans:
+        return column.to_numpy(object, na_value=None), dtype.name
+    return ()
+
+
 def _to_arrow(frame: Any) -> pickle.PickleBuffer:
     import pyarrow as pa
 
@@ -95,7 +122,7 @@ def _to_arrow(frame: Any) -> pickle.PickleBuffer:
     return pickle.PickleBuffer(sink.getvalue())
 
 
-def _frame(stream: Any) -> Any:
+def _frame(stream: Any, own: dict[int, tuple[Any, ...]]) -> Any:
     """With the conventions of this process's own pandas, which are those that the model was trained with."""
     import pandas as pd
     import pyarrow as pa
@@ -107,8 +134,11 @@ def _frame(stream: Any) -> Any:
             frame[name] = column.where(column.notna(), np.nan)  # Arrow gives None
         elif isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":
             frame[name] = column.astype(own_dates)
+    for at, (values, *kind) in own.items():
+        column = pd.Series(values, dtype=kind[0]) if len(kind) == 1 else pd.Categorical.from_codes(values, *kind)
+        frame.isetitem(at, column)
     return frame
 
 
-def _series(stream: Any) -> Any:
-    return _frame(stream).iloc[:, 0]
+def _series(stream: Any, own: dict[int, tuple[Any, ...]]) -> Any:
+    return _frame(stream, own).iloc[:, 0]

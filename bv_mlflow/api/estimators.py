@@ -50,7 +50,7 @@ def bias_variance(
     ----------
     estimator : estimator
         A regressor or a classifier with scikit-learn's interface, fitted or not. It is left unchanged.
-    X : DataFrame, array, sparse matrix or list of documents
+    X : DataFrame (pandas or polars), Arrow table, array, sparse matrix or list of documents
         The features.
     y : array-like or column name, optional
         The outcome. By default it is the last column of `X`.

@@ -1,6 +1,7 @@
 """From the arguments of a Python call to a problem."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from ..errors import BadInput, nearest
 from ..options import HoldOutOptions
+from .frames import as_pandas
 from .sample import Sample, apart_from, held_out_rows
 from .train_test import TrainTest
 
@@ -20,6 +22,9 @@ PER_ROW = {
 
 def train_test_from(X: Any, y: Any, given: Mapping[str, Any], classify: bool, options: HoldOutOptions) -> TrainTest:
     """`given` holds X_test, y_test, true_values, and the arguments in PER_ROW."""
+    X, y = _rectangular("X", X), _rectangular("y", y)
+    others = ("X_test", "y_test", "true_values", *chain(*PER_ROW.values()))
+    given = {name: _rectangular(name, given[name]) for name in others}
     X_test, y_test, held = given["X_test"], given["y_test"], None
     per_row = {name: given[train] for name, (train, _) in PER_ROW.items()}
     train = _sample("training", X, {"y": y, **per_row})
@@ -48,6 +53,16 @@ def train_test_from(X: Any, y: Any, given: Mapping[str, Any], classify: bool, op
             f"{dropped:,} training rows were left out: they are in a test group, or not before the test rows."
         )
     return problem
+
+
+def _rectangular(name: str, given: Any) -> Any:
+    # Documents are left out, as NumPy would pad each to the longest.
+    if isinstance(given, list | tuple) and not all(isinstance(row, str) for row in given):
+        try:
+            np.shape(given)
+        except ValueError:
+            raise BadInput(f"The rows of {name} differ in length. Give each the same number of values.") from None
+    return as_pandas(given)
 
 
 def _is_name(value: Any, X: Any) -> bool:

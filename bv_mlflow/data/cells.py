@@ -1,5 +1,7 @@
 """From cells as people write them to the types that the model was trained on."""
 
+import contextlib
+import re
 import warnings
 from collections.abc import Sequence
 from datetime import datetime
@@ -14,6 +16,7 @@ from ..errors import BadInput
 from ..models.messages import Column
 from ..options import TableOptions
 from .files import Table
+from .frames import EXACT_FLOATS
 from .names import fold
 from .text import as_default, as_text, is_text, matches
 
@@ -31,6 +34,7 @@ DECLARED_BOOLEANS = BOOLEANS | {
 }
 LOOKS_NUMERIC = r"[-+−]?(\d[\d.,' " + "\xa0\u202f" + r"]*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
 FAR_YEAR = r"(.*\D)?(0\d|1[0-6]|2[2-9]|[3-9]\d)\d\d(\D.*)?"
+TWO_DIGIT_YEARS = ("%d_%m_%y", "%m_%d_%y", "%d_%b_%y", "%y_%m_%d")
 MOST_VERSIONS = 50
 THOUSANDS = r"[-+−]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
 
@@ -46,12 +50,27 @@ def conform(table: Table, columns: Sequence[Column], options: TableOptions, stri
 
 
 def _plain(cells: pd.Series) -> pd.Series:
-    """Numbers, booleans and dates in NumPy's types, and anything else as text."""
+    """Numbers, booleans and dates in NumPy's types, unless that loses digits, and anything else as text."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        cells = cells.astype(object).infer_objects()
+        cells = _with_intervals_as_text(cells).astype(object).infer_objects()
+    if cells.dtype == "Int64" and _would_lose_digits(cells):
+        return cells
     if cells.dtype.kind in "biuf" and not isinstance(cells.dtype, np.dtype):
         return cells.astype(float if cells.hasnans else cells.dtype.numpy_dtype)
     return cells if cells.dtype.kind in "biufmM" else as_text(cells)
+
+
+def _would_lose_digits(numbers: pd.Series) -> bool:
+    """Gaps make NumPy's integers floats."""
+    return numbers.hasnans and bool((numbers.abs() >= EXACT_FLOATS).any())
+
+
+def is_ordered(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.CategoricalDtype) and bool(cells.dtype.ordered)
+
+
+def _with_intervals_as_text(cells: pd.Series) -> pd.Series:
+    return cells.cat.rename_categories(str) if isinstance(cells.cat.categories, pd.IntervalIndex) else cells
 
 
 def _filled(cells: pd.Series) -> pd.Series:
@@ -110,6 +129,10 @@ class _Reader:
             except BadInput:  # a column that no model takes may stay text: it is read again if one ever does
                 if self._strict:
                     raise
+        if self._strict and is_ordered(given) and not column.levels:  # nothing else says what the order is
+            ordered = _with_intervals_as_text(given)
+            if ordered.astype(object).equals(cells.astype(object)):
+                return ordered
         if not column.categorical:
             return cells
         known = [level for level in column.levels if pd.notna(level)]
@@ -127,7 +150,7 @@ class _Reader:
             spelt = {
                 v: as_numbers.get(v, f"{v:.15g}" if isinstance(v, float) else str(v)) for v in cells.dropna().unique()
             }
-            cells = as_text(cells.map(spelt))
+            cells = as_text(cells.astype(object).map(spelt))
         if not levels:
             if column.has_gaps is False:
                 return cells.fillna("")
@@ -148,21 +171,32 @@ class _Reader:
         return values.astype(object if values.hasnans else bool)
 
     def _numbers(self, cells: pd.Series, column: Column) -> pd.Series:
+        dtype = np.dtype(column.dtype) if column.dtype and column.dtype != "interval" else None
         if is_text(cells):
-            cells = self._parse_numbers(_filled(cells))
+            text = _filled(cells)
+            cells = self._parse_numbers(text)
+            is_whole = dtype == np.int64 or any(isinstance(level, int) for level in column.levels)
+            if is_whole and _would_lose_digits(cells) and cells.abs().max() < 2**63:
+                with contextlib.suppress(ValueError):  # not all are plain integers
+                    cells = text.astype(pd.ArrowDtype(pa.string())).astype("int64[pyarrow]").astype("Int64")
         elif cells.dtype.kind in "mM":
             raise self._refuse(cells, cells.notna(), "but the model takes a number there. Convert the column.")
-        if column.dtype and (
-            np.dtype(column.dtype).kind == "f" or (cells.notna().all() and (cells == cells.astype(column.dtype)).all())
-        ):
-            return cells.astype(column.dtype)
-        return cells
+        elif cells.dtype == bool and column.levels:
+            cells = cells.astype(int)
+        if dtype is None:
+            return cells
+        if dtype.kind == "f":
+            return cells.astype(dtype)
+        fits = not cells.hasnans and (cells.abs() <= np.iinfo(dtype).max).all() and (cells % 1 == 0).all()
+        return cells.astype(dtype) if fits else cells
 
     def _parse_numbers(self, cells: pd.Series) -> pd.Series:
         dots_may_group = self._table.separator not in (",", None) or self._decimal == ","
         is_open = dots_may_group and matches(cells, THOUSANDS.format(".")).any()
         if not is_open and (values := _cast(cells)) is not None:
             return values
+        if matches(cells.dropna(), "(?i:true|false)|[01]").all():
+            return cells.str.lower().map(DECLARED_BOOLEANS).astype(float if cells.hasnans else int)
         decimal = self._decimal = self._decimal or self._decimal_mark()
         marks = (".", ",")[decimal == "."] + "' \xa0\u202f"
         grouped = matches(cells, THOUSANDS.format(marks) + rf"(?:[{decimal}]\d*)?")
@@ -197,8 +231,15 @@ class _Reader:
 
     def _dates(self, cells: pd.Series) -> pd.Series:
         if cells.dtype.kind == "M":
-            return cells.dt.tz_convert("UTC").dt.tz_localize(None) if cells.dt.tz else cells
-        cells = _filled(as_text(cells))
+            return cells
+        text = _filled(as_text(cells))
+        dates = self._parse_dates(text)
+        offsets = text.dropna().str[-6:].unique()
+        if len(offsets) == 1 and re.fullmatch(r"[-+]\d\d:\d\d", offsets[0]):  # a model may take the local hour
+            return dates.dt.tz_localize("UTC").dt.tz_convert(datetime.strptime(offsets[0], "%z").tzinfo)
+        return dates
+
+    def _parse_dates(self, cells: pd.Series) -> pd.Series:
         if self._options.date_format:
             return self._read_dates(cells, [self._options.date_format])
         iso = _to_dates(cells, "ISO8601")
@@ -207,7 +248,7 @@ class _Reader:
         with warnings.catch_warnings(action="ignore"):
             examples = cells.dropna().drop_duplicates().head(20)
             formats = {guess_datetime_format(cell, dayfirst=first) for cell in examples for first in (False, True)}
-        short = {f"{order}{mark}%y".replace("_", mark) for order in ("%d_%m", "%m_%d", "%d_%b") for mark in "/.-"}
+        short = {order.replace("_", mark) for order in TWO_DIGIT_YEARS for mark in "/.-"}
         return self._read_dates(
             cells,
             [

@@ -20,6 +20,7 @@ import pyarrow.parquet
 from pandas.io.common import get_handle
 
 from ..errors import BadInput, redact
+from .frames import as_pandas, parquet_folder
 from .names import fold
 from .text import TEXT, as_text, is_text
 
@@ -82,11 +83,11 @@ def read(path: Path, source: str, expected: Collection[str], encoding: str | Non
         raise BadInput(f"{source} is not CSV, TSV, Parquet or JSON Lines. Save it as one of those.")
     try:
         if kind == "parquet" and path.is_dir():
-            return _parquet(path, source)
+            return _parquet(parquet_folder(path, source), source)
         with get_handle(path, "rb", compression="infer", is_text=False) as file:
             content = file.handle.read()
         if kind == "parquet":
-            return _parquet(io.BytesIO(content), source)
+            return _parquet(pyarrow.parquet.read_table(pa.BufferReader(content)), source)
         codec = encoding or json.detect_encoding(content)
         text = content.decode(codec).removeprefix("\ufeff")
         del content
@@ -104,8 +105,8 @@ def read(path: Path, source: str, expected: Collection[str], encoding: str | Non
         ) from error
 
 
-def _parquet(file: Any, source: str) -> Table:
-    frame = (arrow := pyarrow.parquet.read_table(file)).to_pandas()
+def _parquet(arrow: pa.Table, source: str) -> Table:
+    frame = as_pandas(arrow)
     return Table.of(frame.reset_index() if any(frame.index.names) else frame, source, arrow=arrow)
 
 

@@ -10,12 +10,16 @@ from ..errors import BadInput, listing, nearest
 from ..models.messages import Column, Schema
 from ..options import TableOptions
 from ..results.pin import Roles
+from .as_trained import alike, as_trained
 from .cells import conform
 from .files import Table
 from .keys import identifiers
+from .labels import check_labels
 from .names import as_names, find, fold, is_index
 from .sample import Sample
 from .text import is_text
+from .times import sortable
+from .totals import refuse_totals
 
 PINNED_ROLES = ("target", "group_column", "time_column", "weight_column", "true_values_column")
 
@@ -83,7 +87,12 @@ class Layout:
         table = renamed(table, [*taken, *others])
         parts = conform(table, [*taken.values()], options), conform(table, [*others.values()], options, strict=False)
         frame = pd.concat(parts, axis=1)
-        self._check_target(frame, table.source)
+        refuse_totals(frame, table)
+        self._check_target(frame, table.source, warn=like is None)
+        if like is not None:
+            for name in frame.columns.intersection(like.columns):
+                if frame[name].dtype != like[name].dtype:
+                    frame[name] = alike(frame[name], like[name])
         return frame, table
 
     def sample(self, side: str, frame: pd.DataFrame, X: Any, options: TableOptions) -> Sample:
@@ -93,26 +102,22 @@ class Layout:
 
         time = values("time_column")
         groups = identifiers(frame[self.roles.group_column[0]]) if self.roles.group_column else None
-        if time is not None and time.dtypes.iloc[0].kind not in "iuf":
-            time = conform(Table(time, f"the {side} data"), [Column(self.roles.time_column[0], "date")], options)
+        if time is not None:
+            time = sortable(time.iloc[:, 0], f"the {side} data", options, check=side == "training").to_frame()
         return Sample.of(
             side, X, values("target"), weights=values("weight_column"), groups=groups, time=time,
             true_values=values("true_values_column") if side == "test" else None,
         )  # fmt: skip
 
-    def _check_target(self, frame: pd.DataFrame, source: str) -> None:
+    def _check_target(self, frame: pd.DataFrame, source: str, warn: bool) -> None:
         for name in self.roles.target:
             if (missing := frame[name].isna()).any():
                 raise BadInput(
                     f"The target {name!r} is missing in {missing.sum():,} rows of {source}, first in data row "
                     f"{missing.idxmax() + 1:,}. Fill it in, or drop those rows."
                 )
-            classes = self.schemas[0].classes
-            if classes and not frame[name].isin(classes).any():
-                raise BadInput(
-                    f"The model predicts {listing(classes, 5)}, but the target {name!r} holds "
-                    f"{listing(frame[name].unique(), 5)}. Give --target, with the labels that it was trained on."
-                )
+            if classes := self.schemas[0].classes:
+                check_labels(frame[name], classes, source, warn)
 
 
 def _target(name: str, schema: Schema) -> Column:
@@ -143,6 +148,8 @@ def lay_out(
     headers = [header for header in table.headers if not is_index(header)]
     roles, target_from = given_roles(options, pinned, headers), "given" if options.target else "pinned"
     chosen = as_names(options.features, headers)
+    if chosen and pinned is None:  # beside a pin each model is laid out alone, and the option may be for another
+        _refuse_idle_features(chosen, schemas)
     schemas = [
         replace(s, columns=[Column(name) for name in chosen]) if chosen and not s.columns else s for s in schemas
     ]
@@ -170,6 +177,12 @@ def lay_out(
     return Layout([_with_names(schema, spare, pinned_order) for schema in schemas], roles, target_from)
 
 
+def _refuse_idle_features(chosen: Sequence[str], schemas: Sequence[Schema]) -> None:
+    own = {column.name for schema in schemas for column in schema.columns}
+    if all(schema.columns for schema in schemas) and set(map(fold, own)) != set(map(fold, chosen)):
+        raise BadInput(f"--features has no effect, as the model names its own: {listing(sorted(own))}. Leave it out.")
+
+
 def _spelt(name: str, spellings: Sequence[str]) -> str:
     return name if name in spellings else next((other for other in spellings if fold(other) == fold(name)), name)
 
@@ -195,6 +208,7 @@ def model_input(frame: pd.DataFrame, schema: Schema, layout: Layout, options: Ta
     X = frame[[column.name for column in schema.columns]]
     if differing := [column for column in schema.columns if column not in layout.features]:
         X = X.assign(**conform(Table(X, "the data"), differing, options))
+    X = pd.DataFrame({c.name: as_trained(X[c.name], c) for c in schema.columns}, copy=False)
     if schema.form == "column":
         return X.iloc[:, 0]
     return X.to_numpy() if schema.form == "array" else X

@@ -11,7 +11,10 @@ except TypeError:  # pandas 2.2 has it under another name
 
 def as_text(cells: pd.Series) -> pd.Series:
     """Gaps stay gaps, where pandas 2's `astype(str)` would spell them "nan"."""
-    return cells.astype(TEXT)
+    try:
+        return cells.astype(TEXT)
+    except (ValueError, NotImplementedError):  # bytes that are not text, or nested values
+        return cells.astype(object).map(repr, na_action="ignore").astype(TEXT)
 
 
 def is_text(cells: pd.Series) -> bool:

@@ -22,6 +22,8 @@ MIN_TRAINING_UNITS = 6
 MAX_ROWS = 50_000_000
 MAX_DENSE_COLUMNS = 100_000
 MAX_CLASSES = 1000
+MAX_MAGNITUDE = 1e30
+"""Intervals take fourth powers, and some learners work in single precision."""
 PREDICTIONS_HELD = 16
 COPIES_PER_FIT = 3
 """A fit's memory, as a multiple of its table: the resample, the model's own copy and its work space."""
@@ -57,7 +59,8 @@ class TrainTest:
         self.observed = self.targets(test.y)
         self.true_values = self._true_values()
         if not classify:
-            self.targets(train.y)
+            _check_magnitude("target values", self.targets(train.y), self.observed)
+        _check_magnitude("weights", *(sample.weights for sample in (train, test) if sample.weights is not None))
 
     def targets(self, y: NDArray[Any]) -> Array:
         table = y.reshape(len(y), -1)
@@ -183,3 +186,12 @@ class TrainTest:
         if self.classify and (given.min() < 0 or not np.allclose(given.sum(2), 1, atol=1e-3)):
             raise BadInput("A classifier's true_values must be probabilities that add up to 1 in each row.")
         return given
+
+
+def _check_magnitude(what: str, *parts: Array) -> None:
+    largest = max((np.abs(values).max() for values in parts), default=0)
+    if largest and not 1 / MAX_MAGNITUDE <= largest <= MAX_MAGNITUDE:
+        raise BadInput(
+            f"The largest of the {what} is {largest:.3g} in size, and losses can be computed for sizes from "
+            f"{1 / MAX_MAGNITUDE:g} to {MAX_MAGNITUDE:g}. Change their unit, or drop a value that stands for a gap."
+        )

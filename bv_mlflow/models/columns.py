@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 MAX_CATEGORIES = 30
+LARGEST = 1e30
+"""Trees work in single precision, and scaling takes squares."""
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -23,7 +25,7 @@ def as_numbers(column: pd.Series) -> Any:
         origin = pd.Timedelta(0) if column.dtype.kind == "m" else pd.Timestamp(0, tz=column.dt.tz)
         column = (column - origin).dt.total_seconds()
     values = column.to_numpy(float, na_value=np.nan)
-    return np.where(np.isfinite(values), values, np.nan)
+    return np.where(np.isfinite(values), values.clip(-LARGEST, LARGEST), np.nan)
 
 
 def as_text(column: pd.Series) -> pd.Series:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .adapters import adapter_of
 from .messages import Column, Schema
@@ -32,7 +33,17 @@ def schema_of(fitted: Any, signature: Sequence[Column], classify: bool) -> Schem
         for name, facts in adapter_of(part).column_facts(part, names):
             if name in columns:
                 columns[name] = replace(columns[name], **facts)
+    intervals = _intervals_known_to(fitted)
+    for name, column in columns.items():
+        if intervals.intersection(column.levels):
+            columns[name] = replace(column, dtype="interval")
 
     classes = getattr(fitted, "classes_", None) if classify else None
     known = tuple(classes.tolist()) if isinstance(classes, np.ndarray) and classes.ndim == 1 else ()
     return Schema(list(columns.values()), len(columns) or n_columns, form, classify, known)
+
+
+def _intervals_known_to(fitted: Any) -> set[str]:
+    """Levels leave this process as text, but an encoder that learnt `pd.cut`'s intervals does not know their text."""
+    learnt = (known for part in fitted_parts(fitted) for known in getattr(part, "__dict__", {}).get("categories_", ()))
+    return {str(level) for known in learnt for level in np.ravel(known) if isinstance(level, pd.Interval)}

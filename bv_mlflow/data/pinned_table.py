@@ -48,7 +48,7 @@ class PinnedTable:
             layout.sample(side, frame, model_input(frame, schema, layout, self.options), self.options)
             for side, frame in (("training", self.train), ("test", self.test))
         )
-        return TrainTest(train, test, bool(schema.classify))
+        return TrainTest(train, test, bool(schema.classify), target=layout.roles.target)
 
     @property
     def pinned_rows(self) -> Table:

@@ -1,5 +1,6 @@
 """The training and test rows of one job, checked once, in the forms that the mathematics and the refits need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,7 +44,9 @@ class Outcomes:
 
 
 class TrainTest:
-    def __init__(self, train: Sample, test: Sample, classify: bool, held_out: Rows | None = None) -> None:
+    def __init__(
+        self, train: Sample, test: Sample, classify: bool, held_out: Rows | None = None, target: Sequence[str] = ()
+    ) -> None:
         self.train, self.test, self.classify = train, test, classify
         positions = pd.RangeIndex(len(test)) if held_out is None else pd.Index(held_out)
         self.test_index = test.X.index if isinstance(test.X, pd.DataFrame | pd.Series) else positions
@@ -55,7 +58,10 @@ class TrainTest:
         self.units = train.units(classify)
         self.blocks = test.blocks()
         self._check_units()
-        self.for_model = FitData(train.X, train.y, train.weights, test.X, self.classes, test.y, self.blocks.weights)
+        self.for_model = FitData(
+            train.X, train.y, train.weights, test.X, self.classes, test.y, self.blocks.weights,
+            train.codes[0], test.codes[0], tuple(target),
+        )  # fmt: skip
         self.observed = self.targets(test.y)
         self.true_values = self._true_values()
         if not classify:

@@ -104,7 +104,11 @@ class Description:
     has_class_weights: bool = False
     is_worth_bagging: bool = False
     is_constrained: bool = False
-    """Whether it must be monotone, or positive, in a way that another learner would not be."""
+    """Whether it is monotone, positive or trained for a custom objective, as another learner would not be."""
+    needs_groups: bool = False
+    """Whether a cross-validation inside it splits by group."""
+    unrecorded: Sequence[str] = ()
+    """What may have gone into its training without reaching the refits, each with its remedy."""
     libraries: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)
     """The hash of each module that it runs, other than its own artifacts and the libraries."""
@@ -141,6 +145,10 @@ class FitData:
     """The labels of each output; None for regression."""
     y_test: NDArray[Any] | None = None
     weights_test: NDArray[np.float64] | None = None
+    groups: NDArray[np.intp] | None = None
+    groups_test: NDArray[np.intp] | None = None
+    """Each as codes from 0."""
+    target_names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

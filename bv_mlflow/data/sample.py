@@ -62,15 +62,17 @@ class Sample:
         return _codes(self.groups, ordered=False), _codes(self.time, ordered=True)
 
     def units(self, classify: bool) -> Units:
-        labels = _codes(self.y, ordered=True) if classify and self.y.ndim == 1 else None
-        return Units(units.unit_of_row(len(self), *self.codes), labels)
+        of_row = units.unit_of_row(len(self), *self.codes)
+        if classify and self.y.ndim == 2:
+            return Units(of_row, labels=units.side_by_side([pd.factorize(each, sort=True)[0] for each in self.y.T]))
+        return Units(of_row, _codes(self.y, ordered=True) if classify else None)
 
     def blocks(self) -> Blocks:
         weights = np.ones(len(self)) if self.weights is None else self.weights
         return Blocks(units.block_of_row(len(self), *self.codes), weights)
 
     def strata(self, of: Units, classify: bool) -> Rows:
-        if of.classes is not None:
+        if of.has_classes:
             return of.rarest_class
         if classify or self.y.dtype.kind not in "biuf":
             return np.zeros(of.count, np.intp)

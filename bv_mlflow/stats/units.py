@@ -1,5 +1,6 @@
 """Drawing rows at random while groups and stretches of time stay whole."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +21,17 @@ class Units:
     of_row: Rows
     classes: Rows | None = None
     """The class of each row, as a code from 0."""
+    labels: Rows | None = None
+    """In its place, for several targets: a column of classes for each, and no code in two columns."""
+
+    @cached_property
+    def _held(self) -> Rows | None:
+        """The classes that each row holds."""
+        return self.labels if self.classes is None else self.classes[:, None]
+
+    @property
+    def has_classes(self) -> bool:
+        return self._held is not None
 
     @cached_property
     def count(self) -> int:
@@ -32,22 +44,22 @@ class Units:
     @cached_property
     def class_sizes(self) -> Rows:
         """How many units hold each class."""
-        assert self.classes is not None
-        pairs = np.unique(self.classes * self.count + self.of_row)
+        assert self._held is not None
+        pairs = np.unique(self._held * self.count + self.of_row[:, None])
         return np.bincount(pairs // self.count)
 
     @cached_property
     def rarest_class(self) -> Rows:
         """Each unit's rarest class."""
-        assert self.classes is not None
+        assert self._held is not None
         by_rarity = np.argsort(self.class_sizes, kind="stable")
         rank = np.full(self.count, len(by_rarity))
-        np.minimum.at(rank, self.of_row, np.argsort(by_rarity)[self.classes])
+        np.minimum.at(rank, self.of_row, np.argsort(by_rarity)[self._held].min(axis=1))
         return by_rarity[rank]
 
     def deal(self, units: Rows, parts: int, rng: Generator, strata: Rows | None = None) -> list[Rows]:
         """Disjoint random parts. Stratifying hides variance, so by default only rare classes are spread evenly."""
-        if strata is None and self.classes is not None:
+        if strata is None and self.has_classes:
             strata = np.where(self.class_sizes[self.rarest_class] < RARE_BELOW, self.rarest_class, -1)
         order = rng.permutation(units)
         if strata is not None:
@@ -56,17 +68,23 @@ class Units:
 
     def with_every_class(self, units: Rows, pool: Rows, rng: Generator) -> Rows:
         """Add, from the pool, one unit for each class that `units` lacks."""
-        if self.classes is None:
+        if self._held is None:
             return units
-        seen = np.bincount(self.classes[self.rows(units)], minlength=len(self.class_sizes))
+        seen = np.bincount(self._held[self.rows(units)].ravel(), minlength=len(self.class_sizes))
         for missing in np.flatnonzero(seen == 0):
-            holders = np.intersect1d(self.of_row[self.classes == missing], pool)
+            holders = np.intersect1d(self.of_row[(self._held == missing).any(axis=1)], pool)
             units = np.append(units, rng.permutation(holders)[:1])
         return units
 
     def rows(self, units: Rows) -> Rows:
         """The units' rows in the data's own order, each as often as its unit was drawn."""
         return np.repeat(np.arange(len(self.of_row)), np.bincount(units, minlength=self.count)[self.of_row])
+
+
+def side_by_side(codes: Sequence[Rows]) -> Rows:
+    """The classes of several targets, each numbered on from the last."""
+    counts = np.array([column.max() + 1 for column in codes])
+    return np.column_stack(codes) + np.cumsum(counts) - counts
 
 
 def unit_of_row(n_rows: int, groups: Rows | None, time: Rows | None) -> Rows:

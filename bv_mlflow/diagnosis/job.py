@@ -73,6 +73,11 @@ def check(model: Model, data: TrainTest, options: EstimateOptions) -> None:
         raise BadInput(
             f"{model.description.estimator}.fit takes no sample weights. Leave the weights out, or use another model."
         )
+    if model.description.needs_groups and data.train.groups is None:
+        raise BadInput(
+            f"A cross-validation inside {model.label} splits by group, and no groups were given. "
+            "Give those that it was trained with: --group-column, or groups= in Python."
+        )
     if not _is_disjoint(options):
         row_sets(data, options, generator(options.seed, Stream.RESAMPLES))
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import inspect
+from copy import deepcopy
 from typing import Any
 
 import sklearn.utils
 from sklearn.base import clone
 
 from ..errors import BadInput
+from . import folds, held_weights
 from .adapters import adapter_of
 from .messages import Objective
-from .parts import final_step, is_a, is_estimator, parts
+from .parts import as_trained, final_step, is_a, is_estimator, parts
 
 
 def is_classifier(estimator: Any) -> bool:
@@ -47,8 +48,9 @@ def unfitted(estimator: Any) -> tuple[Any, list[str]]:
             f"The search is measured at its best parameters, {estimator.best_params_}, not searched again.",
             *notes,
         ]
+    _refuse_pairwise(estimator)
     try:
-        copy = clone(estimator)
+        copy = clone(_restated(estimator))
     except (TypeError, RuntimeError, AttributeError) as error:
         raise BadInput(
             f"The model cannot be copied: {error}. Its __init__ must store its arguments unchanged."
@@ -72,13 +74,44 @@ def unfitted(estimator: Any) -> tuple[Any, list[str]]:
                 f"The prefit models in {type(part).__name__} were not refitted, so their variance is not counted."
             )
         else:
-            changes, note = adapter_of(part).for_resamples(part)
+            notes += [*folds.notes_on(part), *held_weights.notes_on(prefix, part)]
+            changes, note = adapter_of(part).for_resamples(as_trained(estimator, prefix))
             if changes:
                 copy.set_params(**{prefix + key: value for key, value in changes.items()})
                 notes.append(note)
             continue
         settled += (prefix,)
     return copy, list(dict.fromkeys(notes))
+
+
+def _restated(estimator: Any) -> Any:
+    """With each part as its adapter restates it. Frozen parts stay as they are."""
+    frozen = {prefix: part for prefix, part in parts(estimator) if is_a(part, "FrozenEstimator")}
+    restated = {
+        id(part): new
+        for prefix, part in parts(estimator)
+        if not prefix.startswith(tuple(frozen))
+        and (new := adapter_of(part).restated(as_trained(estimator, prefix))) is not None
+    }
+    return deepcopy(estimator, restated | {id(part): part for part in frozen.values()}) if restated else estimator
+
+
+def _refuse_pairwise(estimator: Any) -> None:
+    """Such a model's columns are its training rows. Later in a Pipeline, an earlier step makes them anew."""
+    if is_a(estimator, "Pipeline"):
+        inner = [estimator.steps[0][1]]
+    else:
+        params = estimator.get_params(deep=False)
+        for name in ("kernel", "metric"):
+            if isinstance(params.get(name), str) and params[name] == "precomputed":
+                raise BadInput(
+                    f"{type(estimator).__name__} takes a precomputed {name}, whose columns stand for the very rows "
+                    f"that it was trained on, so it cannot be refitted on others. Give the features, and the {name} "
+                    "by its name or as a function."
+                )
+        inner = [params.get("estimator"), params.get("regressor")]
+    for part in filter(is_estimator, inner):
+        _refuse_pairwise(part)
 
 
 def _best_of(search: Any) -> Any:
@@ -109,23 +142,6 @@ def _frozen(model: Any) -> Any:
     except ImportError:
         raise BadInput("Prefit parts can be kept only from scikit-learn 1.6 on. Give --factory.") from None
     return FrozenEstimator(model)
-
-
-def weight_name(estimator: Any) -> str:
-    """The keyword under which `fit` takes sample weights, or "" if it takes none."""
-    if is_a(estimator, "Pipeline") and not sklearn.get_config().get("enable_metadata_routing"):
-        step, last = estimator.steps[-1]
-        name = weight_name(last)
-        return name and f"{step}__{name}"
-    if is_a(estimator, "VotingClassifier", "VotingRegressor") and any(
-        is_a(m, "Pipeline") for _, m in estimator.estimators
-    ):
-        return ""  # they hand the weights on under a name that a Pipeline refuses
-    if is_a(estimator, "TransformedTargetRegressor") and estimator.regressor is not None:
-        return weight_name(estimator.regressor)
-    parameters = inspect.signature(estimator.fit).parameters
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    return "sample_weight" if "sample_weight" in parameters or takes_any else ""
 
 
 def thawed(estimator: Any) -> Any:

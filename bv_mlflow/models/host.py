@@ -14,21 +14,36 @@ import sklearn
 from threadpoolctl import threadpool_limits
 
 from ..errors import BadInput, describe
-from . import changes, code, predictions, proposals, saving, snippets
+from . import changes, code, folds, predictions, proposals, saving, snippets
 from .adapters import adapter_of
-from .estimators import is_classifier, objective_of, unfitted, weight_name
+from .estimators import is_classifier, objective_of, unfitted
 from .fit import Recipe
 from .hyperparameters import hyperparameters_of, masked, secrets_in
 from .loading import Loaded
-from .messages import Change, Description, Failure, Fit, FitData, Logged, Refit, Saving, Schema, Served, Threads
+from .messages import (
+    UNCHANGED,
+    Change,
+    Description,
+    Failure,
+    Fit,
+    FitData,
+    Logged,
+    Refit,
+    Saving,
+    Schema,
+    Served,
+    Threads,
+)
 from .parts import final_step, is_a, parts
 from .pyfunc import PyfuncClassifier
+from .routing import weight_names
 
 
 class Host:
     def __init__(self) -> None:
         self._estimator: Any = None
         self._fitted: Any = None
+        self._was_trained = False
         self._secrets: set[str] = set()
         self._recipes: dict[str, Recipe] = {}
         self._limits = ExitStack()
@@ -47,6 +62,7 @@ class Host:
     def load(self, logged: Logged) -> Description:
         loaded = Loaded(logged, self._secrets)
         self._estimator, self._fitted = loaded.estimator, loaded.fitted
+        self._was_trained = logged.factory is None
         return loaded.complete(self._describe(loaded.notes), self._secrets)
 
     def adopt(self, estimator: Any) -> Description:
@@ -59,7 +75,8 @@ class Host:
     def pack(self) -> bytes:
         """All that another process needs in order to refit the model. The driver forwards it unopened."""
         try:
-            return pickle.dumps((sys.path, code.pickle_by_value((self._estimator, sklearn.get_config()))))
+            state = self._estimator, self._was_trained, sklearn.get_config()
+            return pickle.dumps((sys.path, code.pickle_by_value(state)))
         except (TypeError, pickle.PicklingError) as error:
             raise BadInput(f"The model cannot be sent to Ray ({error}). Use workers=1.") from error
 
@@ -67,7 +84,7 @@ class Host:
         path, pickled = pickle.loads(packed)
         # On the same machine, these hold the modules that a model imports only as it fits.
         sys.path[:0] = [folder for folder in path if folder not in sys.path and not code.is_installed(folder)]
-        self._estimator, config = pickle.loads(pickled)
+        self._estimator, self._was_trained, config = pickle.loads(pickled)
         self._secrets = secrets_in(self._estimator.get_params())
         sklearn.set_config(**{name: value for name, value in config.items() if name in sklearn.get_config()})
 
@@ -110,8 +127,16 @@ class Host:
 
     def refit(self, refit: Refit) -> Fit:
         if refit.change.name not in self._recipes:
-            self._recipes[refit.change.name] = Recipe(self.build(refit.change), self._data)
-        return self._recipes[refit.change.name].refit(refit, self._threads)
+            self._recipes[refit.change.name] = Recipe(self.build(refit.change), self._data, self._was_trained)
+        recipe = self._recipes[refit.change.name]
+        try:
+            return recipe.refit(refit, self._threads)
+        except BadInput:
+            raise
+        except Exception as error:
+            if refit.change == UNCHANGED and recipe.fails_on_all_rows(refit, self._threads):
+                raise BadInput(f"{describe(error)}\nIt fails on all the training rows too.") from error
+            raise
 
     def refit_each(self, refits: Sequence[Refit]) -> list[Fit | Failure]:
         return [self.answer("refit", refit) for refit in refits]
@@ -131,7 +156,8 @@ class Host:
             estimator=type(final_step(estimator)).__name__,
             schema=Schema(classify=is_classifier(estimator)),
             gives_probabilities=hasattr(estimator, "predict_proba"),
-            takes_weights=bool(weight_name(estimator)),
+            takes_weights=bool(weight_names(estimator)),
+            needs_groups=folds.needs_groups(estimator),
             hyperparameters=hyperparameters_of(estimator, self._secrets),
             parameter_names=list(estimator.get_params()),
             objective=objective_of(estimator),
@@ -140,7 +166,10 @@ class Host:
                 adapter_of(part).has_class_weights(part) or hasattr(part, "fit_resample")
                 for _, part in parts(estimator)
             ),
-            is_constrained=any(adapter_of(part).is_constrained(part) for _, part in parts(estimator)),
+            is_constrained=any(
+                adapter_of(part).is_constrained(part) or adapter_of(part).has_custom_objective(part)
+                for _, part in parts(estimator)
+            ),
             is_worth_bagging=adapter_of(final_step(estimator)).is_worth_bagging(final_step(estimator)),
             notes=[masked(note, self._secrets) for note in notes],
         )

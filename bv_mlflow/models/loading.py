@@ -48,8 +48,10 @@ class Loaded:
         self.fitted = adapter.as_fitted(_load_flavor(logged.flavor, self._folder))
         if logged.factory:
             estimator, notes = factories.build(logged.factory, logged.params), list[str]()
+            self._unrecorded = ["a factory that builds another model than the one that was trained (compare the two)"]
         else:
             estimator, notes = adapter.recover(self.fitted, logged)
+            self._unrecorded = adapter.unrecorded(self.fitted, logged)
         if is_estimator(estimator):
             secrets |= secrets_in(estimator.get_params())
 
@@ -69,6 +71,7 @@ class Loaded:
         return replace(
             description,
             schema=schema_of(self.fitted, logged.signature, bool(description.schema.classify)),
+            unrecorded=self._unrecorded,
             libraries=_libraries(),
             code=hashes,
             code_files={name: file for name, file in files.items() if self._remembered_code not in Path(file).parents},

@@ -26,6 +26,18 @@ def parts(estimator: Any) -> Iterator[tuple[str, Any]]:
             yield f"{name}__", value
 
 
+def as_trained(estimator: Any, prefix: str) -> Any:
+    """The part with this prefix or, where its owner has fitted a copy in its place, that copy."""
+    part = estimator
+    for name in prefix.split("__")[:-1]:
+        given, learnt = part.get_params().get(name), getattr(part, "__dict__", {})
+        copy = learnt.get(f"{name}_", learnt.get("named_estimators_", {}).get(name))
+        part = copy if type(copy) is type(given) else given
+        if not is_estimator(part):  # a name that is no path, or a copy that was given other steps
+            return estimator.get_params()[prefix.removesuffix("__")]
+    return part
+
+
 def fitted_parts(thing: Any, seen: set[int] | None = None) -> Iterator[Any]:
     """The estimators among a fitted model's attributes, at any depth. Of a large ensemble, only the first members."""
     seen = set() if seen is None else seen

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import BadInput
 from ..knobs import Knob
 from ..messages import Column, Logged, Objective
 from ..parts import is_a, package_of
@@ -36,6 +37,19 @@ class Adapter:
     def recover(self, fitted: Any, logged: Logged) -> tuple[Any, list[str]]:
         """An estimator with the hyperparameters that the model was trained with, and notes."""
         return fitted, []
+
+    def restated(self, part: Any) -> Any:
+        """Where `clone` would not do: an unfitted part whose parameters, each under one name, hold all that it was
+        trained with, also what was given to `fit`. Otherwise None."""
+        return None
+
+    def fit_arguments(self, part: Any) -> dict[str, Any]:
+        """Parameters of a restated part that count in full only when they are given to `fit`."""
+        return {}
+
+    def unrecorded(self, fitted: Any, logged: Logged) -> list[str]:
+        """What may have gone into training that the flavor does not store, each with its remedy."""
+        return []
 
     def for_resamples(self, part: Any) -> tuple[dict[str, Any], str]:
         """Settings without which a part that was fitted once could not be fitted on a resample, and a note."""
@@ -76,6 +90,9 @@ class Adapter:
     def is_constrained(self, part: Any) -> bool:
         return False
 
+    def has_custom_objective(self, part: Any) -> bool:
+        return any(callable(getattr(part, name, None)) for name in ("objective", "loss") if name in part.get_params())
+
     def is_worth_bagging(self, part: Any) -> bool:
         return False
 
@@ -111,3 +128,10 @@ def categorical(names: Iterable[Any]) -> ColumnFacts:
 
 def stopped_early(rounds: int) -> str:
     return f"The model stopped early, so refits use the {rounds} rounds it kept."
+
+
+def custom_objective(library: str, or_else: str = "") -> BadInput:
+    return BadInput(
+        f"The model was trained with a custom objective, which {library} does not store, and refits with the stock "
+        f"one would be another model. Give --factory, with a function that builds it with that objective.{or_else}"
+    )

@@ -23,14 +23,32 @@ from ..knobs import (
     tree_depths,
 )
 from ..messages import Column, Logged, Objective
-from .base import Adapter, ColumnFacts, categorical, levels, stopped_early
+from .base import Adapter, ColumnFacts, categorical, custom_objective, levels, stopped_early
 
-ALIASES = {
-    "boosting": "boosting_type", "min_data_in_leaf": "min_child_samples", "min_sum_hessian_in_leaf": "min_child_weight",
-    "bagging_fraction": "subsample", "bagging_freq": "subsample_freq", "feature_fraction": "colsample_bytree",
-    "lambda_l1": "reg_alpha", "lambda_l2": "reg_lambda", "min_gain_to_split": "min_split_gain",
-    "bin_construct_sample_cnt": "subsample_for_bin",
+SPELLINGS = {
+    "n_estimators": (
+        "num_iterations", "nrounds", "n_iter", "max_iter", "num_tree", "num_trees", "num_round", "num_rounds",
+        "num_iteration", "num_boost_round",
+    ),
+    "boosting_type": ("boosting", "boost"),
+    "learning_rate": ("learning_rate", "eta", "shrinkage_rate"),
+    "num_leaves": ("num_leaves", "num_leaf", "max_leaf", "max_leaves", "max_leaf_nodes"),
+    "min_child_samples": ("min_data_in_leaf", "min_data", "min_samples_leaf", "min_data_per_leaf"),
+    "min_child_weight": ("min_sum_hessian_in_leaf", "min_hessian", "min_sum_hessian", "min_sum_hessian_per_leaf"),
+    "subsample": ("bagging_fraction", "bagging", "sub_row"),
+    "subsample_freq": ("bagging_freq",),
+    "colsample_bytree": ("feature_fraction", "sub_feature"),
+    "reg_alpha": ("lambda_l1", "l1_regularization"),
+    "reg_lambda": ("lambda_l2", "lambda", "l2_regularization"),
+    "min_split_gain": ("min_gain_to_split",),
+    "subsample_for_bin": ("bin_construct_sample_cnt",),
+    "n_jobs": ("num_threads", "nthread", "nthreads", "num_thread"),
 }  # fmt: skip
+"""The other names of the wrapper's parameters. The first is LightGBM's main name."""
+ALIASES = {names[0]: own for own, names in SPELLINGS.items()}
+CATEGORIES = "categorical_column"
+"""The name of `categorical_feature` that the wrapper's constructor takes without a warning."""
+CATEGORY_NAMES = (CATEGORIES, "categorical_feature", "categorical_features", "cat_feature", "cat_column")
 NOT_REFITTED = ("num_iterations", "num_threads", "num_class", "metric", "verbosity", "early_stopping", "categorical_f")
 EARLY_STOPPING_NAMES = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 CLASSIFYING = ("binary", "multiclass", "multiclassova")
@@ -72,15 +90,30 @@ class LightGBM(Adapter):
         booster = fitted.booster_
         stored = _settings(booster)
         objective = stored.get("objective", "custom")
-        if objective in ("lambdarank", "rank_xendcg", "custom"):
+        if objective == "custom":
+            raise custom_objective("LightGBM")
+        if objective in ("lambdarank", "rank_xendcg"):
             raise BadInput(f"The objective {objective!r} is neither regression nor classification. Give --factory.")
 
         kept = (name for name in stored if not name.startswith(NOT_REFITTED) and not name.endswith("seed"))
         params = {ALIASES.get(name, name): stored[name] for name in kept}
         params.update(n_estimators=booster.current_iteration(), verbosity=-1)
-        if stored.get("categorical_feature") and not booster.pandas_categorical:
-            params["categorical_feature"] = stored["categorical_feature"]
+        params.update(_named_categories(booster))
         return (lightgbm.LGBMClassifier if objective in CLASSIFYING else lightgbm.LGBMRegressor)(**params), []
+
+    def restated(self, part: Any) -> Any:
+        if not self.is_a(part, *MODELS):
+            return None
+        given = part.get_params(deep=False)
+        params = _under_own_names(given)
+        if hasattr(part, "booster_") and (categories := _named_categories(part.booster_)):
+            params = {name: value for name, value in params.items() if name not in CATEGORY_NAMES} | categories
+        return None if params.keys() == given.keys() else type(part)(**params)
+
+    def fit_arguments(self, part: Any) -> dict[str, Any]:
+        """Left to itself, `fit` puts the columns of pandas' category type in their place."""
+        positions = part.get_params().get(CATEGORIES)
+        return {"categorical_feature": positions} if isinstance(positions, list) else {}
 
     def for_resamples(self, part: Any) -> tuple[dict[str, Any], str]:
         if not (rounds := getattr(part, "best_iteration_", 0)):
@@ -109,7 +142,8 @@ class LightGBM(Adapter):
 
         stop = early_stopping(PATIENCE, first_metric_only=True, verbose=False)
         booster.set_params(n_estimators=MOST_ROUNDS)
-        booster.fit(X, y, sample_weight=weights, eval_set=[(X_left_out, y_left_out)], callbacks=[stop])
+        left_out = [(X_left_out, y_left_out)]
+        booster.fit(X, y, sample_weight=weights, eval_set=left_out, callbacks=[stop], **self.fit_arguments(booster))
         return booster.best_iteration_ or MOST_ROUNDS
 
     def has_class_weights(self, part: Any) -> bool:
@@ -146,11 +180,51 @@ class LightGBM(Adapter):
         if not hasattr(fitted, "booster_"):
             return
         booster = fitted.booster_
-        positions = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or ()
-        columns = _with_spaces([booster.feature_name()[at] for at in positions if isinstance(at, int)], names)
+        typed = _pandas_categories(booster)
+        columns = _with_spaces([booster.feature_name()[at] for at in typed], names)
         yield from categorical(columns)
         if len(booster.pandas_categorical or ()) == len(columns):
             yield from levels(columns, booster.pandas_categorical or ())
+
+
+def _under_own_names(given: dict[str, Any]) -> dict[str, Any]:
+    """Of several names for one setting, LightGBM heeds the main one, and else the shortest."""
+    params = dict(given)
+    for own, names in SPELLINGS.items():
+        spelt = {name: value for name in names if name != own and (value := params.pop(name, None)) is not None}
+        if not spelt:
+            continue
+        if own not in ("n_estimators", "n_jobs"):  # the wrapper lets these two give way to any other name
+            spelt[own] = params[own]
+        params[own] = spelt[names[0] if names[0] in spelt else min(spelt, key=lambda name: (len(name), name))]
+    return params
+
+
+def _category_positions(booster: Any) -> list[int]:
+    positions = booster.params.get(CATEGORIES) or booster.params.get("categorical_feature") or ()
+    return [at for at in positions if isinstance(at, int)]
+
+
+def _named_categories(booster: Any) -> dict[str, Any]:
+    """As a parameter, unless the columns' types alone would give the same."""
+    positions = _category_positions(booster)
+    return {CATEGORIES: positions} if len(positions) > len(booster.pandas_categorical or ()) else {}
+
+
+def _pandas_categories(booster: Any) -> list[int]:
+    """The categorical columns that had pandas' type for it. The others held plain codes, and must go on doing so."""
+    positions, known = _category_positions(booster), booster.pandas_categorical or ()
+    if len(positions) <= len(known):
+        return positions
+    # Only the order of the lists of levels is stored, so each goes to the column whose highest code suits it best.
+    seen = re.findall(r"^feature_infos=(.*)", booster.model_to_string(num_iteration=1), re.MULTILINE)[0].split()
+    n_codes = {at: 1 + max(map(int, re.findall(r"-?\d+", seen[at])), default=0) for at in positions}
+    found = []
+    for done, its_levels in enumerate(known):
+        choice = positions[: len(positions) - (len(known) - done - 1)]
+        found.append(min(choice, key=lambda at: (n_codes[at] > len(its_levels), -n_codes[at])))
+        positions = positions[positions.index(found[-1]) + 1 :]
+    return found
 
 
 def _settings(booster: Any) -> dict[str, Any]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
 from ...errors import BadInput
 from ..knobs import COLUMN_SHARE, MOST_ROUNDS, PATIENCE, ROW_SHARE, Knob, leaf_rows, plus, slow_rate, times, tree_depths
 from ..messages import Logged, Objective
-from .base import Adapter, ColumnFacts, categorical, stopped_early
+from .base import Adapter, ColumnFacts, categorical, custom_objective, stopped_early
 from .xgboost_trees import conflicts_with_trees
 
 ALIASES = {
@@ -21,6 +22,10 @@ NOT_IN_THE_WRAPPER = {
     "tweedie_variance_power", "huber_slope", "quantile_alpha", "rate_drop", "skip_drop", "one_drop", "sample_type",
     "normalize_type", "updater", "feature_selector", "top_k",
 }  # fmt: skip
+LEAVE_NO_TRACE = (
+    "scale_pos_weight", "colsample_bytree", "subsample", "gamma", "monotone_constraints", "colsample_bylevel",
+    "colsample_bynode", "max_bin", "base_score",
+)  # fmt: skip
 SUPPLY = "Log them with mlflow.xgboost.autolog() or mlflow.log_model_params(), or give them all with --params."
 OBJECTIVES = {
     "reg:squarederror": Objective(),
@@ -60,6 +65,12 @@ class XGBoost(Adapter):
         """A reloaded model has lost its hyperparameters: they are read from the logged params, and checked."""
         booster, overrides = fitted.get_booster(), logged.overrides
         learner = json.loads(booster.save_raw("json"))["learner"]
+        objective = learner["objective"]["name"]
+        # The trees of a custom objective are stored under the stock one's name.
+        if "objective" not in overrides and not all(
+            _is_stock(logged.params.get(name)) for name in ("objective", "obj")
+        ):
+            raise custom_objective("XGBoost", " Or log its scikit-learn wrapper with mlflow.sklearn, which keeps it.")
         known = (set(type(fitted)().get_params()) | NOT_IN_THE_WRAPPER) - NOT_REFITTED
         named = {
             ALIASES.get(name, name): value for name, value in logged.params.items() if ALIASES.get(name, name) in known
@@ -86,7 +97,14 @@ class XGBoost(Adapter):
             notes.append(stopped_early(params["n_estimators"]))
         if "c" in (booster.feature_types or ()):
             params["enable_categorical"] = True
-        return type(fitted)(**params, objective=learner["objective"]["name"]), notes
+        return type(fitted)(**params, objective=objective), notes
+
+    def unrecorded(self, fitted: Any, logged: Logged) -> list[str]:
+        given = {ALIASES.get(name, name) for name in (*logged.params, *logged.overrides)}
+        causes = ["a custom objective, which XGBoost does not store (give --factory)"]
+        if missing := [name for name in LEAVE_NO_TRACE if name not in given]:
+            causes.insert(0, f"an XGBoost setting that was not logged, such as {', '.join(missing[:4])} (log it)")
+        return causes
 
     def for_resamples(self, part: Any) -> tuple[dict[str, Any], str]:
         if not self.is_a(part, *MODELS) or not hasattr(part, "best_iteration"):
@@ -145,3 +163,8 @@ class XGBoost(Adapter):
         if categories and hasattr(booster, "get_categories"):  # from XGBoost 3.1 on
             stored = booster.get_categories(export_to_arrow=True).to_arrow() or ()
             yield from ((name, {"levels": tuple(known.to_pylist())}) for name, known in stored if known is not None)
+
+
+def _is_stock(objective: Any) -> bool:
+    """XGBoost's own all have the form `reg:squarederror`."""
+    return objective is None or bool(re.fullmatch(r"\w+:\w+", str(objective)))

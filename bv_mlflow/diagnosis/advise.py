@@ -18,7 +18,7 @@ from ..results.measurement import Measurement, Predictions
 from ..results.verdict import Verdict
 from ..stats.terms import negligible
 from ..stats.uncertain import Blocks
-from . import calibration, checks, floor, regions, remedies
+from . import calibration, checks, floor, regions, remedies, reproduction
 from .floor import References
 from .job import Job
 from .scorers import OwnMeasure, scores_of
@@ -106,7 +106,7 @@ def advise(
         miscalibration=shifted,
         share_of_total=total,
         checks=checked,
-        findings=[*findings, *_findings(asked, result)],
+        findings=[*findings, *_findings(asked, result), *reproduction.findings(job, measurement)],
         remedies=remedies.with_more_data(found.helped, more_data, verdict),
         tried=found.tried,
         more_data=more_data,

@@ -26,6 +26,7 @@ LIKE_A_REFIT = 1.2
 FLATTERED = 0.95
 ANOTHER_SEED, LARGEST_SEED_EFFECT = 2, 0.15
 """The same, and the change in loss, for weights that are known not to have seen the test rows."""
+FAR_FOR_A_SEED = 3
 NEARER, CLEARLY_NEARER = 0.75, 0.5
 """A model with far more rows is nearer to any larger refit, so the first holds only where its size rules that out."""
 CONFIDENCE = 0.998
@@ -75,6 +76,13 @@ def is_another_seed(registered: Served, refits: Sequence[Served], data: TrainTes
     loss = _loss(refits, data)
     is_near = _gap_to(registered, refits, data).value <= ANOTHER_SEED * _seed_gap(refits, data) + SAME * loss
     return is_near and abs(_loss([registered], data) - loss) <= LARGEST_SEED_EFFECT * loss
+
+
+def unexplained_gap(registered: Served, refits: Sequence[Served], data: TrainTest) -> float:
+    """How far the weights are from the refits, as a share of the loss. 0 if another seed could be as far."""
+    outputs = [Served(each.values) for each in (registered, *refits)]  # margins are not in the units of the loss
+    gap, loss = _gap_to(outputs[0], outputs[1:], data).value, _loss(refits, data)
+    return gap / loss if loss > 0 and gap > FAR_FOR_A_SEED * _seed_gap(outputs[1:], data) else 0.0
 
 
 def _refits(job: Job, change: Change, count: int, with_test_rows: bool, train_rows: Rows = NO_ROWS) -> list[Fit]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars
 import pyarrow as pa
 import pytest
 from sklearn.linear_model import Ridge
@@ -116,7 +117,7 @@ def test_unused_binary_and_nested_columns_do_no_harm():
 
 @pytest.mark.parametrize("library", ["pyarrow", "polars"])
 def test_other_libraries_tables_give_the_same_result(library):
-    table = pa.table(TABLE) if library == "pyarrow" else pytest.importorskip("polars").from_pandas(TABLE)
+    table = pa.table(TABLE) if library == "pyarrow" else polars.from_pandas(TABLE)
     ours, theirs = (bv_mlflow.bias_variance(Ridge(), X, "y", n_resamples=2, workers=1) for X in (TABLE, table))
     assert ours.variance == theirs.variance
 

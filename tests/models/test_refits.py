@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -90,7 +91,6 @@ def test_lightgbms_aliases_count_as_they_did_in_training(aliases):
 
 @pytest.mark.parametrize("kind", ["CatBoostRegressor", "CatBoostClassifier", "CatBoost"])
 def test_catboosts_flavor_needs_no_factory_and_leaves_no_files(registry, kind):
-    catboost = pytest.importorskip("catboost")
     train, test = (with_shops(data).astype({"kind": str}) for data in (TRAIN, TEST))
     if kind != "CatBoostRegressor":
         train, test = (data.assign(y=np.where(data.y > 0, "yes", "no")) for data in (train, test))
@@ -106,7 +106,6 @@ def test_catboosts_flavor_needs_no_factory_and_leaves_no_files(registry, kind):
 
 
 def test_catboost_in_a_pipeline_keeps_its_lists_its_rate_and_the_rounds_that_it_kept():
-    catboost = pytest.importorskip("catboost")
     quiet = {"verbose": 0, "allow_writing_files": False}
     booster = catboost.CatBoostRegressor(n_estimators=150, max_depth=2, monotone_constraints=[1, 0, 0, 0], **quiet)
     assert_refits_the_same(make_pipeline(StandardScaler(), booster).fit(X, y))
@@ -124,7 +123,6 @@ def test_catboost_in_a_pipeline_keeps_its_lists_its_rate_and_the_rounds_that_it_
     ],
 )
 def test_catboosts_lists_and_dicts_survive_copying_and_saving(params):
-    catboost = pytest.importorskip("catboost")
     model = catboost.CatBoostClassifier(15, verbose=0, allow_writing_files=False, **params).fit(X, (y > 0) * 1)
     model.save_model("model.cb")
     for each in (model, catboost.CatBoostClassifier().load_model("model.cb")):

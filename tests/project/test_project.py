@@ -61,7 +61,8 @@ def test_every_parameter_of_mlproject_is_one_of_its_command():
         _, _, _, command, *pairs = shlex.split(entry["command"])
         assert command == {"main": "run"}.get(name, name)
         assert {key[2:] for key in pairs[::2]} == set(entry.get("parameters", ()))
-        cli.commands.commands[command].make_context(command, arguments(command, pairs)[1:])
+        filled = [re.sub(r"{\w+}", "1", word) for word in pairs]
+        cli.commands.commands[command].make_context(command, arguments(command, filled)[1:])
     given = ["--model_uri", "m", "--target", "", "--pending", "true", "--reuse", "false", "--group_column", "-x"]
     assert arguments("gate", given) == ["gate", "m", "--pending", "--no-reuse", "--group-column=-x"]
     with pytest.raises(click.UsageError, match="true or false"):

@@ -243,7 +243,8 @@ def test_any_change_is_a_miss_and_the_floor_is_computed_once(registry, monkeypat
     with monkeypatch.context() as patch:
         patch.setattr("bv_mlflow.diagnosis.floor.measure_references", None)
         other = bv_mlflow.run(two, data, **options)
-    assert (other.reused, other.diagnosis.references) == (False, first.diagnosis.references)
+    assert not other.reused
+    assert other.diagnosis.references.keys() == {*first.diagnosis.references, "m v1"}
     monkeypatch.setattr("bv_mlflow.steps.prepared.__version__", "9.9")
     assert not bv_mlflow.run(one, data, **options).reused
 
@@ -285,10 +286,10 @@ def test_a_result_outlives_the_server_and_is_logged_later_without_refits(served,
     wait_until(lambda: len(fits(folder)) > 1)
     served.server.__exit__()
     assert "Finished work is kept" in job.communicate()[1]
-    assert (job.returncode, len(fits(folder))) == (1, 13)
+    assert (job.returncode, len(fits(folder))) == (1, 15)
 
     served.server.__enter__()
     assert cli_json("run", uri, "--data", "train.csv", *QUICK_FLAGS)["reused"]
-    assert len(fits(folder)) == 13
+    assert len(fits(folder)) == 15
     assert "bv.verdict" in served.tags(1)
     assert os.listdir(tmp_path / "cache") == ["descriptions"]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -117,8 +116,8 @@ def _as_trained(fitted: Any, given: dict[str, Any]) -> dict[str, Any]:
     used = fitted.get_all_params()
     params = {name: value for name, value in given.items() if name not in STOPPING}
     params.update({name: used[name] for name in CHOSEN if name in used}, iterations=fitted.tree_count_)
-    stored = json.loads(fitted.get_metadata()["params"]).get("flat_params", {})  # loading drops some of these
-    params = {name: stored[name] for name in BY_COLUMN if name in stored} | params
+    dropped_by_loading = (*BY_COLUMN, "auto_class_weights")
+    params = {name: used[name] for name in dropped_by_loading if used.get(name) not in (None, "None", {})} | params
     for kind in ("cat", "text", "embedding"):
         if positions := getattr(fitted, f"get_{kind}_feature_indices")():
             params.setdefault(f"{kind}_features", positions)

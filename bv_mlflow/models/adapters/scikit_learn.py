@@ -227,5 +227,5 @@ def _from_column_transformer(part: Any, names: list[str]) -> ColumnFacts:
         if "categor" in str(getattr(selectors.get(step), "dtype_include", "")).lower():
             yield from categorical(columns)
         for encoder in fitted_parts(transformer):
-            if len(vars(encoder).get("categories_", ())) == len(columns):
+            if columns and len(vars(encoder).get("categories_", ())) == len(columns):
                 yield from levels(columns, encoder.categories_)

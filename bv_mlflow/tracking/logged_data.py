@@ -80,4 +80,4 @@ def _readings(path: Path) -> Iterator[pd.DataFrame]:
         else:
             separator = "\t" if ".tsv" in path.suffixes else ","
             yield pd.read_csv(path, sep=separator)
-            yield pd.read_csv(path, sep=separator, float_precision="round_trip")
+            yield pd.read_csv(path, sep=separator, engine="pyarrow")  # which reads every digit as it was written

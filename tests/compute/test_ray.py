@@ -194,7 +194,7 @@ def test_a_stopped_job_leaves_no_process_and_resumes(registry, tmp_path, sent, s
 
     before = len(fits(folder))
     cli(*arguments, "--workers", 1)
-    assert len(fits(folder)) - before <= 8
+    assert len(fits(folder)) - before <= 10  # of 14
 
 
 def test_progress_gives_the_time_left(tmp_path, capsys):

@@ -10,6 +10,7 @@ from ..models.messages import Column, Schema
 from ..options import TableOptions
 from ..results.pin import Pin
 from .cells import conform
+from .comparable import comparable
 from .files import Table
 from .keys import digest, row_keys
 from .layout import Layout, lay_out, model_input, renamed
@@ -34,12 +35,18 @@ class PinnedTable:
 
     @cached_property
     def train_hash(self) -> str:
-        return digest(row_keys(self.train[self.layout.content], exact=True))
+        return self._hash(self.train[self.layout.content])
 
     @cached_property
     def test_hash(self) -> str:
         """Unlike the pin's own hash, this covers the columns of this model, and the order of the rows."""
-        return digest(row_keys(self.test[[*self.layout.content, *self.layout.roles.true_values_column]], exact=True))
+        return self._hash(self.test[[*self.layout.content, *self.layout.roles.true_values_column]])
+
+    def _hash(self, rows: pd.DataFrame) -> str:
+        """The spelling of a time counts only for a model that takes it."""
+        features = [column.name for column in self.layout.features]
+        times = [name for name in self.layout.roles.time_column if name not in features]
+        return digest(row_keys(rows.assign(**comparable(self.options, rows[times])[0]), exact=True))
 
     def train_test(self) -> TrainTest:
         """As the model takes the rows."""

@@ -142,3 +142,13 @@ def test_arguments_that_cannot_be_used_are_refused(arguments, message):
 def test_features_are_refused_for_a_model_that_names_others():
     with pytest.raises(BadInput, match="--features has no effect"):
         prepared(TABLE.assign(b=1), REGRESSOR, features="b")
+
+
+def test_the_spelling_of_the_times_does_not_change_the_rows_hash():
+    table = pd.DataFrame({"a": np.arange(60.0), "day": pd.date_range("2024-01-01", periods=60), "y": np.arange(60) % 7})
+    hashes = set()
+    for spelling in ("%Y-%m-%d", "%d/%m/%Y", "%d %b %Y"):
+        table.to_csv("data.csv", index=False, date_format=spelling)
+        rows = prepared("data.csv", Schema([Column("a")], classify=False), time_column="day")
+        hashes.add((rows.train_hash, rows.test_hash))
+    assert len(hashes) == 1

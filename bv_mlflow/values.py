@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+from datetime import UTC, datetime
 from typing import Any
 
 from .errors import BadInput
@@ -45,5 +46,20 @@ def number(value: float | None) -> str:
     return (f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:z.3g}").replace("-", "−")
 
 
-def percent(change: float, sign: str = "%", digits: int = 0) -> str:
-    return f"{100 * change:+z.{digits}f}{sign}".replace("-", "−")
+def share(part: float) -> str:
+    return f"{part:z.0%}" if abs(part) >= 0.0995 or abs(part) < 0.0005 else f"{part:.1%}"
+
+
+def percent(relative: float) -> str:
+    """With a sign, and with a decimal where it is small."""
+    return ("−" if relative <= -0.0005 else "+") + share(abs(relative))
+
+
+def shortened(text: object, most: int) -> str:
+    """Names that are alike differ at their end more often than in their middle."""
+    text, head = " ".join(str(text).split()), (most - 1) // 2
+    return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"
+
+
+def day(time_ms: int) -> str:
+    return f"{datetime.fromtimestamp(time_ms / 1000, UTC):%Y-%m-%d}"

@@ -62,12 +62,14 @@ def advise(
     meets_target = options.target_loss is not None and result.expected_loss <= options.target_loss
     is_settled = failed or meets_target or result.expected_loss <= negligible(losses.constant)
     budget = remedies.DEFAULT_BUDGET if options.remedy_fits is None else options.remedy_fits
-    found = remedies.find_remedies(job, trials, 0 if is_settled else budget, own)
+    found = remedies.find_remedies(job, trials, result, 0 if is_settled else budget, own)
 
     references = references and references.with_more(found.bounds, trials)
     noise = floor.noise_floor(job, result, references, options.noise_variance)
     best = min(found.helped, key=lambda remedy: remedy.loss_change or 0, default=None)
-    verdict, reason = judge(result.evidence.terms(), noise, losses.constant, options.target_loss, best)
+    verdict, reason = judge(
+        result.evidence.terms(), result.loss_title, noise, losses.constant, options.target_loss, best
+    )
 
     shifted = calibration.miscalibration(job, predictions.refits[0])
     shifted = shifted and min(shifted, noise.bias_above.value)
@@ -159,7 +161,7 @@ def _findings(asked: Job, result: Decomposition) -> Iterator[str]:
             "or variance. Raise max_iter, or scale the features. (BV101)"
         )
     if result.loss != asked.options.loss:
-        yield "The 0-1 terms do not add up, so the verdict, the floor, the errors and the remedies use Brier's score."
+        yield "The 0-1 terms do not add up, so the verdict, the floor and the remedies use the Brier score."
     if asked.pool.out_of_time:
         yield "The time budget ran out, so not every remedy was tried."
 

@@ -187,6 +187,7 @@ def _result(job: Job, terms: Terms, per_case: PerCase, notes: list[str], cut_sho
         loss=loss,
         **{name: term.value for name, term in terms._asdict().items()},
         intervals=_intervals(data, terms, per_case, more.get("evidence")),
+        classify=data.classify,
         n_train=len(data.train),
         n_test=len(data.test),
         cut_short=cut_short,

@@ -8,22 +8,12 @@ import numpy as np
 
 from ..data.train_test import TrainTest
 from ..models.messages import Served
-from ..stats.losses import Loss, Squared, make_loss
+from ..stats.losses import Loss, Squared, make_loss, title_of
 from ..stats.ranking import Mask, auc_error, precision_error
 from ..stats.uncertain import Uncertain, mean_of
 
 RARE_SHARE = 0.1
 LEAST_SEED_SHARE = 0.25
-LOSS_NAMES = {
-    "squared": "squared error",
-    "zero_one": "0-1 loss",
-    "log": "log loss",
-    "absolute": "absolute error",
-    "pinball": "pinball loss",
-    "poisson": "Poisson deviance",
-    "gamma": "Gamma deviance",
-    "tweedie": "Tweedie deviance",
-}
 
 
 @dataclass(frozen=True)
@@ -62,7 +52,6 @@ def constant_of(data: TrainTest, n_rows: int, loss: Loss | None = None) -> Serve
 
 def loss_measure(data: TrainTest, name: str, parameter: float | None = None) -> Measure:
     loss = make_loss(name, data.widths, parameter)
-    title = "Brier score" if data.classify and name == "squared" else LOSS_NAMES[name]
 
     def of(served: Served) -> Uncertain | None:
         if data.classify and not served.has_probabilities:
@@ -70,9 +59,7 @@ def loss_measure(data: TrainTest, name: str, parameter: float | None = None) -> 
         return data.blocks.mean(loss.of(data.observed, served.values))
 
     kind: Any = "probabilities" if data.classify else "loss"
-    return Measure(
-        f"{title} at {parameter:g}" if parameter else title, kind, of, constant_of(data, len(data.test), loss)
-    )
+    return Measure(title_of(name, parameter, data.classify), kind, of, constant_of(data, len(data.test), loss))
 
 
 def classifier_measures(data: TrainTest, loss: str) -> list[Measure]:
@@ -99,12 +86,12 @@ def classifier_measures(data: TrainTest, loss: str) -> list[Measure]:
     def balanced_error(served: Served) -> Uncertain | None:
         return mean_of([miss_rate(served, data, *c, rows) for c, rows in members.items()]) if members else None
 
-    measures = [Measure("ranking (1 − ROC AUC)", "ranking", ranking(auc_error, ranked), constant)]
+    measures = [Measure("ranking error (1 − ROC AUC)", "ranking", ranking(auc_error, ranked), constant)]
     if rare := [c for c in rarest.values() if data.blocks.average(members[c].astype(float)) < RARE_SHARE]:
         measures.append(
-            Measure("ranking (1 − average precision)", "precision", ranking(precision_error, rare), constant)
+            Measure("ranking error (1 − average precision)", "precision", ranking(precision_error, rare), constant)
         )
-    measures.append(Measure("labels (1 − balanced accuracy)", "labels", balanced_error, constant))
+    measures.append(Measure("label error (1 − balanced accuracy)", "labels", balanced_error, constant))
     return [*measures, loss_measure(data, "log" if loss == "log" else "squared")]
 
 

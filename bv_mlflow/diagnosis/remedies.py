@@ -10,10 +10,12 @@ import numpy as np
 from ..errors import RefitFailed
 from ..models.messages import BAGGED_MEMBERS, UNCHANGED, Change
 from ..results.decomposition import Decomposition
+from ..results.record import Estimate
 from ..results.remedy import Remedy
 from ..results.verdict import Verdict
 from ..stats.arrays import Array, divide
-from ..stats.terms import negligible
+from ..stats.disjoint import STEP_LIMIT
+from ..stats.terms import NEGLIGIBLE, negligible
 from .floor import references_to_try
 from .job import Job
 from .scorers import OwnMeasure
@@ -24,7 +26,6 @@ DEFAULT_BUDGET = 120
 TRIALS_SHARE = 0.2
 """Of the budget, kept for measuring what the search finds."""
 WORTH_MORE_ROWS = 0.02
-LARGEST_LOG = 50
 BOUND_NAMES = {
     "hyperparameter": "the model, retuned",
     "bagging": "the model, bagged",
@@ -42,7 +43,7 @@ class Found:
     """On the noise, from each change that was measured."""
 
 
-def find_remedies(job: Job, trials: Trials, budget: int, own: OwnMeasure | None) -> Found:
+def find_remedies(job: Job, trials: Trials, result: Decomposition, budget: int, own: OwnMeasure | None) -> Found:
     if not budget or job.pool.out_of_time:
         return Found()
     job.pool.progress.expect("Trying remedies", len(job.data.train) * min(budget, DEFAULT_BUDGET) // 4)
@@ -66,7 +67,8 @@ def find_remedies(job: Job, trials: Trials, budget: int, own: OwnMeasure | None)
                 update={"note": str(after if isinstance(after, RefitFailed) else before)}
             )
             continue
-        effect = _effect(job, trials, before, after, own) | {"code": job.model.ask("snippet", candidate.change)}
+        effect = _effect(job, trials, before, after, own) | _on_terms(job, trials, before, after, result)
+        effect["code"] = job.model.ask("snippet", candidate.change)
         measured[candidate.change.name] = _with_note(remedy.model_copy(update=effect))
         bounds[BOUND_NAMES.get(candidate.change.kind, candidate.change.name)] = trials.bound(after)
 
@@ -139,20 +141,33 @@ def _effect(job: Job, trials: Trials, before: Trial, after: Trial, own: OwnMeasu
         on_rows = own.scorer.on(own.rows.take(trials.rows), own.constant.take(trials.rows))
         if len(shortfalls := [each for trial in (before, after) if (each := on_rows.shortfall(trial.whole))]) == 2:
             losses, measure = shortfalls, own.as_measure().name
-    ratio = losses[1].log_ratio(losses[0], negligible(losses[0].value) if measure else least)
-
-    (old_bias, old_variance), (bias, variance) = (
-        [max(blocks.average(term), 0) for term in trials.half_terms(trial.half_a, trial.half_b)]
-        for trial in (before, after)
-    )
+    change = Estimate.of_change(losses[1].log_ratio(losses[0], negligible(losses[0].value) if measure else least))
     return {
         "measure": measure,
-        "loss_change": float(np.expm1(ratio.value)),
-        "loss_interval": tuple(np.expm1(np.minimum(ratio.interval(), LARGEST_LOG)).tolist()),
-        "variance_change": (variance - old_variance) / max(old_variance, least),
-        "bias_change": (bias - old_bias) / max(old_bias, least),
+        "loss_change": change.value,
+        "loss_interval": (change.low, change.high),
         "fit_cost": float(divide(after.fit_seconds, before.fit_seconds, 1)),
         "serve_cost": float(divide(after.serve_seconds, before.serve_seconds, 1)),
+    }
+
+
+def _on_terms(job: Job, trials: Trials, before: Trial, after: Trial, result: Decomposition) -> dict[str, float]:
+    """Two halves show the variance's share. It is carried to full size as that of the model itself was."""
+
+    def loss_and_variance(trial: Trial) -> tuple[float, float]:
+        loss = trials.blocks.average(job.scoring.loss.of(trials.observed, trial.whole.values))
+        bias, variance = map(trials.blocks.average, trials.half_terms(trial.half_a, trial.half_b))
+        return loss, loss * float(np.clip(divide(variance, bias + variance), 0, 1))
+
+    (old_loss, old_variance), (loss, variance) = loss_and_variance(before), loss_and_variance(after)
+    step = np.clip(divide(result.variance_share * old_loss, old_variance, if_zero=1), 1 / STEP_LIMIT, STEP_LIMIT)
+    variance_part = float(divide(min(variance * float(step), loss), old_loss)) - result.variance_share
+    bias_part = float(divide(loss - old_loss, old_loss)) - variance_part
+    return {
+        "variance_part": variance_part,
+        "bias_part": bias_part,
+        "variance_change": variance_part / max(result.variance_share, NEGLIGIBLE),
+        "bias_change": bias_part / max(float(divide(result.bias_squared, result.expected_loss)), NEGLIGIBLE),
     }
 
 

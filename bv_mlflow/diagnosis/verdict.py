@@ -5,7 +5,7 @@ import numpy as np
 from ..results.remedy import Remedy
 from ..results.verdict import Verdict
 from ..stats.terms import Terms, negligible
-from ..values import number
+from ..values import number, share
 from .floor import Floor
 
 HIGH = 0.15
@@ -24,23 +24,22 @@ MEANINGS = {
 
 
 def judge(
-    terms: Terms, floor: Floor, constant_loss: float, target_loss: float | None, best: Remedy | None = None
+    terms: Terms, title: str, floor: Floor, constant_loss: float, target_loss: float | None, best: Remedy | None = None
 ) -> tuple[Verdict, str]:
-    """The verdict, and the reason in a sentence. `best` is the remedy that gained most."""
+    """The verdict, and the reason in a sentence. `title` names the loss, and `best` is the remedy that gained most."""
     loss, variance, bias = terms.expected_loss.value, terms.variance.value, floor.bias_above.value
     if target_loss is not None and loss <= target_loss:
-        return Verdict.BALANCED, f"The loss, {number(loss)}, meets the target of {number(target_loss)}."
+        return Verdict.BALANCED, f"The {title}, {number(loss)}, meets the target of {number(target_loss)}."
     if loss <= negligible(constant_loss):
-        return Verdict.BALANCED, "The loss is negligible beside that of a constant prediction."
+        return Verdict.BALANCED, f"The {title} is negligible beside that of a constant prediction."
 
     # Where the loss is mostly noise, a model that has learnt nothing is within a few percent of the best.
     yardstick = float(np.clip(constant_loss - floor.value, LEAST_TO_LEARN * loss, loss))
-    of_what = "the loss" if yardstick == loss else "what there is to learn"
     for name, term, other in (("Removable bias", floor.bias_above, variance), ("Variance", terms.variance, bias)):
         low, high = term.interval()
         if low < CLEARLY_LOW * loss and high > max(CLEARLY_HIGH * loss, other):
             return Verdict.INCONCLUSIVE, (
-                f"{name} could be anywhere from {max(low / loss, 0):.0%} to {min(high / loss, 1):.0%} of the loss. "
+                f"{name} could be anywhere from {max(low / loss, 0):.0%} to {min(high / loss, 1):.0%} of the {title}. "
                 "More test rows would settle it: four times as many halve that range."
             )
 
@@ -48,7 +47,9 @@ def judge(
         bias >= max(HIGH * yardstick, HIGH_OF_OTHER * variance) and floor.bias_above.interval(BEYOND_CHANCE)[0] > 0
     )
     high_variance = variance >= max(HIGH * yardstick, HIGH_OF_OTHER * bias)
-    shares = f"Removable bias is {bias / yardstick:.0%} of {of_what} and variance {variance / yardstick:.0%}"
+    shares = f"Removable bias is {share(bias / loss)} of the {title} and variance {share(variance / loss)}"
+    if HIGH * yardstick <= max(bias, variance) < HIGH * loss:  # else the reader would take it for small
+        shares += f", where all that there is to learn is {share(yardstick / loss)}"
     if high_bias and high_variance:
         return Verdict.BOTH, f"{shares}: both matter, and {'bias' if bias > variance else 'variance'} comes first."
 
@@ -62,6 +63,6 @@ def judge(
         verdict = Verdict.UNDERFIT if lowers_bias else Verdict.OVERFIT
         return (
             verdict,
-            f"{shares}, yet a remedy takes {-(best.loss_change or 0):.0%} off the loss: {MEANINGS[verdict]}.",
+            f"{shares}, yet a remedy takes {share(-(best.loss_change or 0))} off it: {MEANINGS[verdict]}.",
         )
     return Verdict.BALANCED, f"{shares}: {MEANINGS[Verdict.BALANCED]}."

@@ -8,7 +8,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 
 from ..errors import BadInput, nearest
 from ..stats.disjoint import Evidence
-from ..stats.losses import name_and_parameter
+from ..stats.losses import name_and_parameter, title_of
 from .record import Interval, Printable, Record
 
 if TYPE_CHECKING:
@@ -78,6 +78,7 @@ class Decomposition(Printable):
     n_unconverged: int
     n_train: int
     n_test: int
+    classify: bool = False
     positive_class: str | None = None
     cut_short: bool = False
     notes: list[str]
@@ -107,17 +108,24 @@ class Decomposition(Printable):
         return name_and_parameter(self.loss)[1]
 
     @property
+    def loss_title(self) -> str:
+        return title_of(self.loss_name, self.loss_parameter, self.classify or self.positive_class is not None)
+
+    @property
+    def bias_name(self) -> str:
+        return "bias" if self.loss_name in ("zero_one", "absolute", "pinball") else "bias²"
+
+    @property
     def bias_label(self) -> str:
-        is_a_square = self.loss_name not in ("zero_one", "absolute", "pinball")
-        return ("bias²" if is_a_square else "bias") + (" + noise" if self.noise is None else "")
+        return self.bias_name + (" + noise" if self.noise is None else "")
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The terms, with their intervals."""
-        from ..report import plots
+        from ..report import charts, plots
 
-        return plots.terms(self, ax)
+        return plots.draw(charts.terms(self), ax)
 
     def plot_learning_curve(self, ax: "Axes | None" = None) -> "Axes":
-        from ..report import plots
+        from ..report import charts, plots
 
-        return plots.learning_curve(self, ax)
+        return plots.draw(charts.learning_curve(self), ax)

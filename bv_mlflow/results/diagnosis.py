@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
+from ..errors import BadInput, nearest
 from .decomposition import Decomposition
-from .record import Printable, Record, Score
+from .record import Estimate, Printable, Record, Score
 from .remedy import Remedy
 from .verdict import Check, Verdict
 
@@ -21,6 +22,7 @@ class Region(Record):
     variance: float
     stands_out: list[str]
     """The terms that are higher here than overall, beyond chance."""
+    loss: Estimate | None = None
 
 
 class Profile(Record):
@@ -127,15 +129,18 @@ class Diagnosis(Printable):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The terms, with the noise floor."""
-        from ..report import plots
+        from ..report import charts, plots
 
-        return plots.diagnosis(self, ax)
+        return plots.draw(charts.terms_with_floor(self), ax)
 
     def plot_learning_curve(self, ax: "Axes | None" = None) -> "Axes":
         return self.basis.plot_learning_curve(ax)
 
     def plot_regions(self, column: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """The terms along one of `slices` or `features`; by default the first."""
-        from ..report import plots
+        from ..report import charts, plots
 
-        return plots.regions_of(self, column, ax)
+        profiles = {profile.column: profile for profile in (*self.slices, *self.features)}
+        if (column := column or next(iter(profiles), None)) not in profiles:
+            raise BadInput(f"There are no regions for {column!r}: name it in `slices`. {nearest(column, profiles)}")
+        return plots.draw(charts.regions(profiles[column], self.basis), ax)

@@ -1,10 +1,12 @@
 """What all records share."""
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from ..stats.uncertain import Uncertain
 
 Interval = tuple[float, float]
+LARGEST_LOG = 50
 
 
 class Record(BaseModel):
@@ -38,6 +40,16 @@ class Estimate(Record):
     def of(cls, number: Uncertain) -> "Estimate":
         low, high = number.interval()
         return cls(value=number.value, low=low, high=high)
+
+    @classmethod
+    def of_change(cls, log_ratio: Uncertain) -> "Estimate":
+        """A relative change, which cannot fall under −100%."""
+        value, low, high = np.expm1(np.minimum([log_ratio.value, *log_ratio.interval()], LARGEST_LOG)).tolist()
+        return cls(value=value, low=low, high=high)
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        return self.low > 0 or self.high < 0
 
 
 class Score(Estimate):

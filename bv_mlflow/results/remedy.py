@@ -23,6 +23,9 @@ class Remedy(Record):
     loss_interval: tuple[float, float] | None = None
     variance_change: float | None = None
     bias_change: float | None = None
+    variance_part: float | None = None
+    bias_part: float | None = None
+    """The same two changes as shares of the present loss, so that they add up to its change."""
     correlation: float | None = None
     """For bagging: the ρ between members that the measured variance implies."""
     note: str = ""
@@ -44,13 +47,14 @@ class Remedy(Record):
     def effect(self) -> str:
         if self.loss_change is None:
             return "not measured" if self.validation_change is not None else "could not be fitted"
-        if self.loss_interval is None or self.variance_change is None or self.bias_change is None:
+        if self.loss_interval is None:
             return f"loss {percent(self.loss_change)} (forecast)"
-        low, high = (percent(end, "") for end in self.loss_interval)
-        return (
-            f"{self.measure or 'loss'} {percent(self.loss_change)} ({low} to {high}), "
-            f"variance {percent(self.variance_change)}, bias² {percent(self.bias_change)}"
-        )
+        low, high = map(percent, self.loss_interval)
+        effect = f"{self.measure or 'loss'} {percent(self.loss_change)} ({low} to {high})"
+        if self.bias_part is None or self.variance_part is None:
+            return effect
+        terms = f"bias {percent(self.bias_part)} and variance {percent(self.variance_part)}"
+        return f"{effect}; as shares of the loss, {terms}"
 
     def __str__(self) -> str:
         return f"{self.change}: {self.effect}"

@@ -13,6 +13,16 @@ from scipy.special import softmax, xlogy
 from .arrays import Array
 
 CLIP = 1e-6
+TITLES = {
+    "squared": "squared error",
+    "zero_one": "0-1 loss",
+    "log": "log loss",
+    "absolute": "absolute error",
+    "pinball": "pinball loss",
+    "poisson": "Poisson deviance",
+    "gamma": "Gamma deviance",
+    "tweedie": "Tweedie deviance",
+}
 
 
 class Loss(ABC):
@@ -149,3 +159,8 @@ def name_and_parameter(loss: str) -> tuple[str, float | None]:
     """From a loss as options and results spell it, such as `squared` or `pinball:0.9`."""
     name, _, parameter = loss.partition(":")
     return name, float(parameter) if parameter else None
+
+
+def title_of(name: str, parameter: float | None, classify: bool) -> str:
+    title = "Brier score" if classify and name == "squared" else TITLES[name]
+    return f"{title} at {parameter:g}" if parameter else title

@@ -103,3 +103,14 @@ def test_regions_and_slices_that_stand_out_are_named_and_others_are_not():
     assert rough.unstable_rows[0].variance == rough.decomposition.per_case.variance.max()
     with pytest.raises(BadInput, match="Did you mean 'site'"):
         diagnose(Ridge(), data, "y", slices="sites")
+
+
+def test_where_it_errs_is_found_in_any_column_of_a_wide_table():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 300))
+    y = X[:, 0] + rng.normal(size=3000) * np.where(X[:, 280] > 0.85, 4, 1)
+    diagnosis = diagnose(Ridge(), X, y, noise_variance=1, remedy_fits=0, n_resamples=2)
+    first, per_case = diagnosis.features[0], diagnosis.decomposition.per_case
+    assert (first.column, first.regions[-1].stands_out) == ("column 280", ["bias_squared"])
+    in_top_fifth = per_case.expected_loss.to_numpy()[np.argsort(X[per_case.index, 280])[-180:]]
+    assert first.regions[-1].loss.value == pytest.approx(in_top_fifth.mean())

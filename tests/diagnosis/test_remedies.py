@@ -20,7 +20,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import linear, ring, sine, split, table
 
-from bv_mlflow import diagnose, simulate
+from bv_mlflow import bias_variance, diagnose, simulate
 from bv_mlflow.models.changes import changed
 from bv_mlflow.models.messages import UNCHANGED
 from bv_mlflow.models.parts import parts
@@ -269,3 +269,12 @@ def test_remedies_are_chosen_and_reported_by_the_teams_own_measure():
     )
     assert "roc_auc" in first.measure
     assert first.loss_change == pytest.approx(after / before - 1, abs=0.08)
+
+
+def test_a_remedys_terms_add_up_and_agree_with_the_analysis_of_the_changed_model():
+    data = split(linear, 600, 2000)
+    diagnosis = diagnose(DecisionTreeRegressor(), **data, workers=1)
+    remedy, before = diagnosis.remedies[0], diagnosis.decomposition
+    after = bias_variance(remedy.estimator, **data, workers=1)
+    assert remedy.bias_part + remedy.variance_part == pytest.approx(remedy.loss_change)
+    assert remedy.variance_part == pytest.approx((after.variance - before.variance) / before.expected_loss, abs=0.02)

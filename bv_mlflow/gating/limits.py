@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.train_test import TrainTest
+from ..diagnosis.paired import paired_terms, term_gaps
 from ..diagnosis.regions import cut
 from ..diagnosis.scorers import OwnMeasure
 from ..models.columns import is_number
@@ -21,7 +22,6 @@ from ..stats.ranking import Mask
 from ..stats.terms import Terms, negligible
 from ..stats.uncertain import Blocks, Uncertain, mean_of
 from .contender import Contender
-from .paired import paired_terms
 from .rivalry import FALSE_ALARMS, LossChange, pairings, undecided
 
 LEAST_SLICE_ROWS = 5
@@ -47,10 +47,9 @@ class PolicyLimits:
         if self.champion.diagnosis is None:
             yield undecided(name, "The champion cannot be refitted on these rows. Give the columns that it takes.")
             return
-        new, old = paired_terms(self._diagnosis, self.champion.diagnosis)
-        loss = old.expected_loss if old.expected_loss.value > self._negligible else Uncertain(self._negligible)
-        rise = (new.variance - old.variance) / loss
-        check = self._at_most(name, rise.value, rise.interval(), limit)
+        results = self._diagnosis.basis, self.champion.diagnosis.basis
+        rise, (new, old) = term_gaps(*results, self._negligible)["variance"], paired_terms(*results)
+        check = self._at_most(name, rise.value, (rise.low, rise.high), limit)
         if check.outcome == "failed" and (new.expected_loss - old.expected_loss).interval()[1] < 0:
             check = check.model_copy(update={"outcome": "passed", "detail": "the loss is credibly lower"})
         yield check
@@ -97,7 +96,7 @@ class PolicyLimits:
 
     def _on_slice(self, limits: SliceLimits, label: str, rows: Mask, confidence: float) -> Iterator[GateCheck]:
         for pairing in pairings(self.candidate, self.champion or self.candidate, self.data, self.policy.refits_only):
-            name, new = f"Loss where {limits.column} = {label}, {pairing.who}", self._loss(pairing.new, rows)
+            name, new = pairing.name(f"loss where {limits.column} = {label},"), self._loss(pairing.new, rows)
             if limits.max_loss is not None:
                 yield self._bound(name, new, limits.max_loss, is_upper=True)
             if limits.max_increase is not None and self.champion:
@@ -118,7 +117,9 @@ class PolicyLimits:
         if of.diagnosis is None:
             return None
         if name in Terms._fields:
-            return getattr(paired_terms(of.diagnosis, (paired_with or of).diagnosis or of.diagnosis)[0], name)
+            return getattr(
+                paired_terms(of.diagnosis.basis, ((paired_with or of).diagnosis or of.diagnosis).basis)[0], name
+            )
         value = of.diagnosis.metrics.get(f"bv/{name}")
         return None if value is None else Uncertain(value)
 

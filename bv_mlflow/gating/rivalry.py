@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ..results.record import Interval
 from ..stats.arrays import divide
 from ..stats.terms import NEGLIGIBLE, negligible
 from ..stats.uncertain import Uncertain, mean_of
-from ..values import number
+from ..values import number, share
 from .contender import Contender
 
 FALSE_ALARMS = 0.05
@@ -38,9 +38,12 @@ LEAST_TEST_ROWS = 30
 class Pairing:
     """What stands for the candidate, and what for the rival."""
 
-    who: str
+    who: Literal["served", "refits"]
     new: Sequence[Served]
     old: Sequence[Served]
+
+    def name(self, what: str) -> str:
+        return f"{what[0].upper()}{what[1:]} {'as served' if self.who == 'served' else 'when refitted'}"
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,7 @@ def against(
         return [undecided(f"By {missing[0]}", "One of the two does not give what this measure needs. Choose another.")]
 
     confidence = 1 - 2 * FALSE_ALARMS / len(changes)
-    checks = [_no_worse(measure, pairing.who, change, policy, confidence) for measure, pairing, change in changes]
+    checks = [_no_worse(measure, pairing, change, policy, confidence) for measure, pairing, change in changes]
     is_default = all(measure.kind != "own" for measure in measures)
     if data.classify and is_default:
         checks += _recalls(candidate.honest if not policy.refits_only else candidate.refits, paired[0].old, data)
@@ -139,10 +142,11 @@ def in_doubt(checks: Sequence[GateCheck], detail: str) -> list[GateCheck]:
     return [check.model_copy(update=doubt) if check.outcome == "failed" else check for check in checks]
 
 
-def _no_worse(measure: Measure, who: str, change: LossChange, policy: Policy, confidence: float) -> GateCheck:
+def _no_worse(measure: Measure, pairing: Pairing, change: LossChange, policy: Policy, confidence: float) -> GateCheck:
     limit, (low, high) = policy.max_loss_increase * change.scale, change.interval(confidence)
-    name = f"{measure.name[0].upper()}{measure.name[1:]}, {who}"
+    name = pairing.name(measure.name)
     figures: dict[str, Any] = {"value": change.value, "limit": limit, "interval": (low, high), "relative": True}
+    figures |= {"rule": "rival", "subject": measure.name}
     if change.log_ratio.blocks < 2 or not math.isfinite(change.value + low):
         return undecided(name, "The test rows show nothing about chance. Pin more rows, or more groups.")
 
@@ -151,7 +155,7 @@ def _no_worse(measure: Measure, who: str, change: LossChange, policy: Policy, co
         return GateCheck(name=name, outcome="failed", **figures)
     if policy.prove_no_worse and high > limit:
         return GateCheck(name=name, outcome="failed", detail="not proven", **figures)
-    if measure.kind in ("loss", "probabilities") and _is_too_risky(change, who, policy.max_loss_increase):
+    if measure.kind in ("loss", "probabilities") and _is_too_risky(change, pairing.who, policy.max_loss_increase):
         return undecided(name, "It looks worse, but chance could explain that. Pin a larger test set.", **figures)
     return GateCheck(name=name, outcome="passed", detail="within chance" if is_past_limit else "", **figures)
 
@@ -181,6 +185,7 @@ def _recalls(new: Sequence[Served], old: Sequence[Served], data: TrainTest) -> l
             GateCheck(
                 name=f"Recall of the class {str(data.classes[output][code])!r}{of_output}",
                 outcome="failed" if is_given_up else "passed",
+                rule="recall",
                 value=1 - after.value,
                 limit=max(1 - before.value - LARGEST_FALL_IN_RECALL, 0),
                 detail=f"it was {number(1 - before.value)}, on {rows.sum():,} rows",
@@ -207,17 +212,12 @@ def _what_could_hide(
         risks.append((by_rows.interval(1 - 2 * FALSE_ALARMS)[1], large * scale, by_rows, measure.name))
 
     hidden, limit, change, name = max(risks, key=lambda risk: risk[0] / max(risk[1], NEGLIGIBLE))
-    figures: dict[str, Any] = {
-        "name": "Worst case that the test set allows",
-        "value": hidden,
-        "limit": limit,
-        "relative": True,
-    }
-    n_rows = len(data.test)
+    title, n_rows = "Enough test rows", len(data.test)
     if hidden <= limit and n_rows >= LEAST_TEST_ROWS:
-        return GateCheck(outcome="passed", detail=f"a larger rise in {name} would have shown", **figures)
+        return GateCheck(name=title, outcome="passed", detail=f"a rise of {share(limit)} in {name} would have shown")
 
     room = np.log1p(limit) - min(max(change.log_ratio.value, 0), np.log1p(limit) / 2)
     factor = max(float(divide(change.log_ratio.margin(1 - 2 * FALSE_ALARMS), room)) ** 2, 2)
     needed = max(int(float(f"{n_rows * factor:.2g}")), LEAST_TEST_ROWS)
-    return undecided(detail=f"A large rise in {name} could hide in {n_rows:,} rows. Pin about {needed:,}.", **figures)
+    rise = f"A rise of {share(hidden)}" if hidden > limit else "A large rise"
+    return undecided(title, f"{rise} in {name} could hide in {n_rows:,} rows. Pin about {needed:,}.")

@@ -60,7 +60,8 @@ def judge(
     if policy.beat_constant:
         checks += _has_learnt_something(candidate, measures_for(data, given_loss, [candidate.objective]), data, policy)
     limits = PolicyLimits(policy, candidate, rivals[0] if rivals else None, data, own)
-    return [*checks, *limits.on_variance(), *limits.on_metrics(), *limits.on_slices(slices)]
+    by_rule = {"variance": limits.on_variance(), "metric": limits.on_metrics(), "slice": limits.on_slices(slices)}
+    return checks + [check.model_copy(update={"rule": rule}) for rule, found in by_rule.items() for check in found]
 
 
 def best_of(contenders: Sequence[Contender], measures: Sequence[Measure]) -> Contender:
@@ -120,6 +121,7 @@ def _verdict(diagnosis: Diagnosis, policy: Policy) -> GateCheck:
     is_forbidden = diagnosis.verdict in policy.forbidden_verdicts
     return GateCheck(
         name="Verdict",
+        rule="verdict",
         outcome="failed" if is_forbidden else "passed",
         value=str(diagnosis.verdict),
         limit=f"not {', '.join(policy.forbidden_verdicts)}",
@@ -132,7 +134,7 @@ def _has_learnt_something(
 ) -> Iterator[GateCheck]:
     """A classifier is asked only to rank, since class weights shift its probabilities on purpose."""
     for pairing in pairings(candidate, candidate, data, policy.refits_only):
-        name = f"Better than a constant, {pairing.who}"
+        name = pairing.name("better than a constant,")
         losses = ((measure, measure.over_seeds(pairing.new), measure.of(measure.constant)) for measure in measures)
         measure, own, constant = next((each for each in losses if each[1]), (None, None, None))
         if measure is None or own is None or constant is None or measure.kind == "probabilities":
@@ -141,6 +143,7 @@ def _has_learnt_something(
         change = LossChange(own.log_ratio(constant, negligible(constant.value)), scale=1)
         interval = change.interval(1 - 2 * FALSE_ALARMS)
         figures: dict[str, Any] = {"value": change.value, "limit": 0.0, "interval": interval, "relative": True}
+        figures |= {"rule": "constant", "subject": measure.name}
         if interval[1] < 0:
             yield GateCheck(name=name, outcome="passed", detail=f"by {measure.name}", **figures)
         elif change.value < 0:

@@ -26,11 +26,16 @@ class ModelInfo(Record):
     hyperparameters: dict[str, str]
     what_if: dict[str, str]
     """Hyperparameters that were overridden, so that this is not the registered model."""
+    run_name: str | None = None
 
     @property
     def label(self) -> str:
-        label = f"{self.name} v{self.version}" if self.version else self.model_id or self.estimator
-        return f"{label} with {', '.join(f'{k}={v}' for k, v in self.what_if.items())}" if self.what_if else label
+        label = f"{self.name} v{self.version}" if self.version else self.run_name or self.model_id or self.estimator
+        return f"{label} with {self.changes}" if self.what_if else label
+
+    @property
+    def changes(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in self.what_if.items())
 
 
 class Analysis(Printable):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from .analysis import Analysis
 from .formats import RESULT_FORMAT
 from .record import Estimate, Printable, Record
@@ -14,6 +16,12 @@ class Entry(Record):
     analysis: Analysis
     behind: dict[str, Estimate]
     """Each term, less that of the best."""
+    value: float | None = None
+    """What it is ranked by."""
+    changes: dict[str, Estimate] = Field(default_factory=dict)
+    """The relative change from the baseline, as a gate finds it and under that check's name. The first ranks."""
+    term_gaps: dict[str, Estimate] = Field(default_factory=dict)
+    """How much higher each term is than the baseline's, as a share of the baseline's loss."""
 
 
 class Comparison(Printable):
@@ -21,15 +29,19 @@ class Comparison(Printable):
     entries: list[Entry]
     """Best first."""
     why: str
+    measure: str = ""
+    baseline: str = ""
+    """The label of the oldest."""
     differing: dict[str, list[str]]
     run_id: str | None = None
     url: str | None = None
 
     def summary(self) -> dict[str, Any]:
         models = [
-            entry.analysis.summary() | entry.model_dump(mode="json", include={"behind"}) for entry in self.entries
+            entry.analysis.summary() | entry.model_dump(mode="json", include={"label", "behind", "changes"})
+            for entry in self.entries
         ]
         return {
             "run_id": self.run_id, "test_set": self.entries[0].analysis.pin.hash, "best": self.entries[0].label,
-            "why": self.why, "models": models, "differing": self.differing, "url": self.url,
+            "baseline": self.baseline, "why": self.why, "models": models, "differing": self.differing, "url": self.url,
         }  # fmt: skip

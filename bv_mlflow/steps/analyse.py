@@ -11,6 +11,7 @@ from ..compute.cache import Cache
 from ..diagnosis.advise import advise, presented
 from ..diagnosis.job import Job
 from ..diagnosis.measure import measure, with_registered_weights
+from ..gating.contender import Contender
 from ..options import AdviceOptions
 from ..results.analysis import Analysis
 from ..results.diagnosis import Diagnosis
@@ -30,6 +31,11 @@ class Analysed:
     prepared: Prepared
     measurement: Measurement
     analysis: Analysis
+
+    @property
+    def contender(self) -> Contender:
+        objective = self.prepared.loaded.model.description.objective
+        return Contender.of(self.prepared.label, objective, self.measurement, self.analysis.diagnosis)
 
 
 def analyse(

@@ -92,9 +92,9 @@ class Contest:
         analysed = analyse(session, prepared, run, next((each.analysis for each in theirs if each), None))
         analyses = [record_if_new(each, run) if each else None for each in theirs]
 
-        candidate = _contender(analysed)
+        candidate = analysed.contender
         rivals = [
-            _contender(found) if found else self._served_only(entrant)
+            found.contender if found else self._served_only(entrant)
             for entrant, found in zip(self.entrants, theirs, strict=True)
         ]
         policy = self._policy.model_copy(update={"refits_only": True}) if prepared.loaded.info.what_if else self._policy
@@ -182,8 +182,3 @@ class Contest:
                     "list it under trusted_columns in the policy."
                 )
                 yield undecided("No column copies the outcome", detail)
-
-
-def _contender(analysed: Analysed) -> Contender:
-    objective = analysed.prepared.loaded.model.description.objective
-    return Contender.of(analysed.prepared.label, objective, analysed.measurement, analysed.analysis.diagnosis)

@@ -47,7 +47,7 @@ def load(
 ) -> LoadedModel:
     """With `factory_if_needed`, the given factory serves only a model that has no other way to be refitted."""
     files = models.download(session.store, resolved)
-    label = f"{resolved.name} v{resolved.version}" if resolved.version else files.model_id or resolved.location
+    label = f"{resolved.name} v{resolved.version}" if resolved.version else files.run_name or resolved.location
 
     given = _as_factory(options.factory)
     remembered = factories.remembered(session.store, resolved) if factory_if_needed or not given else None
@@ -88,6 +88,7 @@ def load(
         version=resolved.version,
         model_id=files.model_id,
         source_run_id=files.run_id,
+        run_name=files.run_name,
         created_ms=files.created_ms,
         estimator=described.estimator,
         hyperparameters=described.hyperparameters,

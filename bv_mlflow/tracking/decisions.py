@@ -7,39 +7,13 @@ from mlflow.entities import ViewType
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from ..results.decision import GateOutcome
-from ..results.formats import RESULT_FORMAT
-from ..results.record import Record
+from ..results.decision import DecisionEntry
 from .runs import Run
 from .store import Store
 
 EXPERIMENT = "bv-mlflow decisions"
 DESCRIPTION = "Every decision of the gate. Later gates depend on these runs: do not delete them."
 PREFIX = "bv.decision."
-
-
-class DecisionEntry(Record):
-    """Its fields are the run's tags."""
-
-    format_version: int = RESULT_FORMAT
-    model: str
-    version: str
-    version_created: int
-    """A copy of a version has another time, and so none of its decisions."""
-    alias: str | None
-    outcome: GateOutcome
-    reason: str = ""
-    against: str | None = None
-    """The version that held the alias."""
-    rivals: str | None = None
-    best: str | None = None
-    """The best version to have held the alias, once this decision is carried out."""
-    test_set: str | None = None
-    pinned: str | None = None
-    """The model's pin at the time, where `test_set` was one of newer rows."""
-    run_id: str | None = None
-    promoted: bool = False
-    time: int = 0
 
 
 class DecisionLog:

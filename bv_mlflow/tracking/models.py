@@ -29,6 +29,7 @@ class ModelFiles:
     signature: list[Column]
     model_id: str | None
     run_id: str | None
+    run_name: str | None
     created_ms: int | None
     params: dict[str, Any]
     """Those of its run and of its LoggedModel, as Python values."""
@@ -67,9 +68,11 @@ def download(store: Store, model: ResolvedModel) -> ModelFiles:
 
     # Either record may be gone, or in another store.
     params: dict[str, str] = {}
-    created_ms = model.created_ms
+    created_ms, run_name = model.created_ms, None
     with suppress(MlflowException):
-        params |= store.client.get_run(run_id).data.params if run_id else {}
+        if run_id:
+            run = store.client.get_run(run_id)
+            params, run_name = dict(run.data.params), run.info.run_name
     with suppress(MlflowException):
         if model_id:
             logged = store.client.get_logged_model(model_id)
@@ -84,6 +87,7 @@ def download(store: Store, model: ResolvedModel) -> ModelFiles:
         signature_of(mlmodel),
         model_id,
         run_id,
+        run_name,
         created_ms,
         values,
     )

@@ -23,9 +23,9 @@ from support import linear, open_job, train_test
 from bv_mlflow import Policy
 from bv_mlflow.diagnosis.advise import advise
 from bv_mlflow.diagnosis.measure import measure, with_registered_weights
+from bv_mlflow.diagnosis.paired import paired_terms
 from bv_mlflow.diagnosis.scorers import own_measures, read_scorers
 from bv_mlflow.gating.contender import Contender
-from bv_mlflow.gating.paired import paired_terms
 from bv_mlflow.gating.rules import judge
 from bv_mlflow.options import AdviceOptions
 from bv_mlflow.results.decision import Decision
@@ -73,7 +73,7 @@ def boosted(**settings):
 def test_an_equal_candidate_passes_and_a_worse_one_does_not():
     champion = contender(Ridge(1))
     assert decide(contender(Ridge(2)), champion).passed
-    assert unmet(decide(contender(Ridge(70)), champion)) == ["Squared error, served", "Squared error, refits"]
+    assert unmet(decide(contender(Ridge(70)), champion)) == ["Squared error as served", "Squared error when refitted"]
 
 
 def test_a_far_worse_model_with_wild_errors_gets_a_possible_interval():
@@ -102,7 +102,7 @@ def test_a_regressor_is_judged_by_the_loss_that_it_was_trained_for():
     assert decide(high, None).passed
     assert decide(contender(boosted()), high).outcome == "could not judge"
     worse = decide(contender(boosted(objective="quantile", alpha=0.9, n_estimators=8)), high)
-    assert (worse.outcome, unmet(worse)[0]) == ("rejected", "Pinball loss at 0.9, served")
+    assert (worse.outcome, unmet(worse)[0]) == ("rejected", "Pinball loss at 0.9 as served")
 
 
 def test_a_better_estimate_of_the_mean_may_have_another_loss():
@@ -117,7 +117,7 @@ def test_a_better_estimate_of_the_mean_may_have_another_loss():
 def test_a_threshold_that_flags_nobody_is_rejected_and_its_class_is_named():
     data = events(-1)
     sound, blind = (contender(FixedThresholdClassifier(LogisticRegression(), threshold=t), data) for t in (0.4, 0.99))
-    assert {"Labels (1 − balanced accuracy), served", "Recall of the class '1'"} <= set(
+    assert {"Label error (1 − balanced accuracy) as served", "Recall of the class '1'"} <= set(
         unmet(decide(blind, sound, data))
     )
 
@@ -183,7 +183,7 @@ def test_seeing_the_test_rows_helps_neither_a_candidate_nor_a_champion():
     data = train_test(linear, 1400, 600)
     line, leaky = contender(Ridge(), data), contender(HistGradientBoostingRegressor(), data, everything(data))
     assert leaky.diagnosis.registered_loss < line.diagnosis.registered_loss
-    assert unmet(decide(leaky, line, data)) == ["Squared error, refits"]
+    assert unmet(decide(leaky, line, data)) == ["Squared error when refitted"]
     assert decide(line, leaky, data).passed
 
 
@@ -204,9 +204,9 @@ def test_other_forbidden_verdicts_drop_no_check_of_the_evidence():
 
 
 def test_plans_of_different_length_pair_on_what_they_share():
-    longer, shorter = paired_terms(*(contender(Ridge(1), splits=splits).diagnosis for splits in (6, 2)))
+    longer, shorter = paired_terms(*(contender(Ridge(1), splits=splits).diagnosis.basis for splits in (6, 2)))
     assert (longer.expected_loss - shorter.expected_loss).interval() == (0, 0)
-    assert longer.variance.value == shorter.variance.value
+    assert np.array_equal(longer.variance.shared, shorter.variance.shared)
 
 
 def test_a_limit_on_variance_holds_unless_the_loss_is_credibly_lower():
@@ -267,5 +267,5 @@ def test_a_limit_on_slices_covers_every_row():
         {"column": "shop", "value": "moon", "max_loss": 9},
     ]
     decision = decide(spoilt, None, columns=columns, slices=limits)
-    assert unmet(decision) == ["Loss where shop = s77, served", "Slice shop = moon"]
+    assert unmet(decision) == ["Loss where shop = s77, as served", "Slice shop = moon"]
     assert len({check.name for check in decision.checks if "depth" in check.name}) == 10

@@ -16,7 +16,6 @@ from support import QUICK, QUICK_FLAGS, cli, cli_json, table
 
 import bv_mlflow
 from bv_mlflow import BadInput
-from bv_mlflow.gating.comparison import side_by_side
 
 TRAIN, TEST = table(), table(1000, 1)
 
@@ -26,8 +25,7 @@ def test_compare_ranks_explains_and_lists_what_differs(registry):
     TRAIN.to_csv("train.csv", index=False)
     TEST.to_csv("test.csv", index=False)
     printed = cli_json("compare", *uris, "--data", "train.csv", "--test-data", "test.csv", *QUICK_FLAGS)
-    assert printed["why"].startswith("v2 trades ")
-    assert " of variance for " in printed["why"]
+    assert printed["why"].startswith("v2 is best. Squared error as served is ")
     assert printed["differing"] == {"max_depth": ["None", "1"]}
     assert printed["models"][1]["behind"]["expected_loss"]["low"] > 0
     assert (
@@ -35,15 +33,44 @@ def test_compare_ranks_explains_and_lists_what_differs(registry):
         in Path(registry.client.download_artifacts(printed["run_id"], "bias_variance/report.html")).read_text()
     )
     assert len(registry.runs()) == 3
-    assert "v2 trades" in str(bv_mlflow.compare(uris, "train.csv", **QUICK))
+    assert "v2 is best" in str(bv_mlflow.compare(uris, "train.csv", **QUICK))
     assert len(registry.runs()) == 4
 
 
-def test_different_pins_or_losses_are_never_ranked_together(registry):
+def test_a_comparison_gives_the_gates_figures_and_ranks_broken_weights_last(registry):
+    uris = [registry.add(model, TRAIN) for model in (Ridge(100), DecisionTreeRegressor())]
+    uris.append(registry.add(Ridge(), TRAIN.assign(y=-TRAIN.y)))
+    options = {"test_data": TEST, "remedy_fits": 0, "noise_variance": 1}
+    comparison, gate = (
+        bv_mlflow.compare(uris, TRAIN, **options),
+        bv_mlflow.gate(uris[1], TRAIN, against=1, **options).gate,
+    )
+    line, tree, broken = comparison.entries
+    assert (line.label, broken.label) == ("v1", "v3")
+    assert {name: (c.value, (c.low, c.high)) for name, c in tree.changes.items()} == {
+        check.name: (check.value, pytest.approx(check.interval)) for check in gate.checks if check.rule == "rival"
+    }
+    assert tree.term_gaps == gate.term_gaps
+    variances = [entry.analysis.metrics["bv/variance"] for entry in (tree, line)]
+    assert tree.behind["variance"].value == pytest.approx(variances[0] - variances[1])
+
+
+def test_a_sweep_gives_the_gain_over_the_present_value(registry):
+    result = bv_mlflow.sweep(
+        registry.add(Ridge(300), TRAIN), TRAIN, test_data=TEST, param="alpha=1,3000", n_resamples=2
+    )
+    best, present = result.best.decomposition, result.present.decomposition
+    assert (result.present.value, len(result.points)) == (300, 2)
+    assert result.best.change.value == pytest.approx(best.expected_loss / present.expected_loss - 1)
+    assert "than that of the present value, 300, which is beyond chance" in str(result)
+    runs = {run.info.run_name: run.data for run in registry.runs()}
+    assert set(runs) == {"m v1 sweep of alpha", "m v1 with alpha=1", "m v1 with alpha=3000"}
+    assert runs["m v1 sweep of alpha"].metrics["bv/expected_loss"] == best.expected_loss
+
+
+def test_different_pins_are_never_ranked_together(registry):
     uris = [registry.add(Ridge(), TRAIN.abs(), name) for name in ("m", "n")]
-    squared = bv_mlflow.run(uris[0], TRAIN.abs(), test_data=TEST.abs(), **QUICK)
-    with pytest.raises(BadInput, match="different losses"):
-        side_by_side([squared, bv_mlflow.run(uris[0], TRAIN.abs(), loss="poisson", **QUICK)])
+    bv_mlflow.run(uris[0], TRAIN.abs(), test_data=TEST.abs(), **QUICK)
     bv_mlflow.run(uris[1], TRAIN.abs(), **QUICK)
     with pytest.raises(BadInput, match="different test sets"):
         bv_mlflow.compare(uris, TRAIN.abs())
@@ -115,7 +142,7 @@ def test_a_comparison_and_a_sweep_go_by_a_teams_own_measure(registry):
         for loss in ("squared_error", "absolute_error")
     ]
     options = {"test_data": test, "scoring": "neg_median_absolute_error", "n_resamples": 2}
-    assert bv_mlflow.compare(uris, train, **options, remedy_fits=0).why.startswith("v2 has the best neg_median")
+    assert bv_mlflow.compare(uris, train, **options, remedy_fits=0).why.startswith("v2 is best. Neg_median")
     assert (
         bv_mlflow.sweep(uris[0], train, param="loss=squared_error,absolute_error", **options).best.value
         == "absolute_error"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .api.estimators import simulate as simulate
     from .api.gates import gate as gate
     from .api.gates import gate_pending as gate_pending
+    from .api.history import history as history
     from .api.pins import pin as pin
     from .api.pins import pinned_test_set as pinned_test_set
     from .api.remedies import apply as apply
@@ -42,6 +43,7 @@ _HOMES = {
     "diagnose": "api.estimators",
     "gate": "api.gates",
     "gate_pending": "api.gates",
+    "history": "api.history",
     "pin": "api.pins",
     "pinned_test_set": "api.pins",
     "run": "api.analyses",

@@ -179,6 +179,13 @@ def sweep(**options: Any) -> Any:
     return [result], result.summary()
 
 
+@command(click.argument("model_name"))
+def history(model_name: str) -> Any:
+    """Show all the versions of a model, from stored results alone."""
+    result = bv_mlflow.history(model_name)
+    return [result], result.summary()
+
+
 @command(
     click.argument("model_name"),
     *FILES,
@@ -208,11 +215,14 @@ def demo(**options: Any) -> Any:
     summary: dict[str, Any] = {
         "tracking_uri": result.tracking_uri,
         "ui": ui,
+        "runs_url": result.runs_url,
+        "model_url": result.model_url,
         "analyses": [a.summary() for a in result.analyses],
     }
     *before, promoted = result.analyses
     summary["applied"] = result.applied.summary()
-    return [*before, result.applied, promoted, f"To open these in MLflow:\n  {ui}"], summary
+    links = f"Start MLflow's UI:\n  {ui}\nThe runs: {result.runs_url}\nThe model: {result.model_url}"
+    return [*before, result.applied, promoted, links], summary
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

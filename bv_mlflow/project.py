@@ -8,7 +8,7 @@ import click
 
 from . import cli
 
-POSITIONAL = ("model_uri", "model_uris")
+POSITIONAL = ("model_uri", "model_uris", "model_name")
 NO_FILE = "/dev/null"
 """The default of a path in MLproject, since MLflow cannot leave one out."""
 SWITCH_WORDS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}

@@ -10,6 +10,7 @@ import shutil  # noqa: E402
 
 import hypothesis  # noqa: E402
 import pytest  # noqa: E402
+from playwright.sync_api import expect, sync_playwright  # noqa: E402
 from support import Registry, mlflow_server  # noqa: E402
 
 from bv_mlflow.compute.launcher import Launcher  # noqa: E402
@@ -75,3 +76,23 @@ def pytest_collection_modifyitems(items):
         starts_processes = item.path.parent.name in ("compute", "project", "steps")
         if not starts_processes and "empty_store" not in item.fixturenames:
             item.add_marker(pytest.mark.quick)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        # No name resolves, so the browser can reach nothing but the test's own server.
+        launched = playwright.chromium.launch(
+            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        )
+        expect.set_options(timeout=30_000)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
+        yield context.new_page()

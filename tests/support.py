@@ -164,17 +164,19 @@ def kill_tree(process):
 
 
 class mlflow_server(contextlib.AbstractContextManager):
-    def __init__(self, folder):
-        self._folder, self._port = folder, free_port()
-        self.uri = f"http://127.0.0.1:{self._port}"
+    def __init__(self, folder, *flags, prefix="", variables=None):
+        self._folder, self._port, self._variables = folder, free_port(), variables or {}
+        self._flags = [*flags, *(["--static-prefix", prefix] if prefix else [])]
+        self.uri = f"http://127.0.0.1:{self._port}{prefix}"
 
     def __enter__(self):
         arguments = ["--backend-store-uri", f"sqlite:///{self._folder}/mlflow.db", "--port", str(self._port)]
         self._process = subprocess.Popen(
-            [sys.executable, "-m", "mlflow", "server", *arguments, "--workers", "1"],
+            [sys.executable, "-m", "mlflow", "server", *arguments, "--workers", "1", *self._flags],
             cwd=self._folder,
             env={k: v for k, v in os.environ.items() if k != "MLFLOW_TRACKING_URI"}
-            | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+            | self._variables,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )

@@ -20,7 +20,7 @@ def test_a_result_of_format_1():
     )
     assert len(analysis.diagnosis.decomposition.per_case) == 30
     assert analysis.diagnosis.basis.evidence.terms().variance.value == pytest.approx(analysis.metrics["bv/variance"])
-    assert "Gate: " in str(analysis)
+    assert "Checks of the gate" in str(analysis)
 
 
 def test_a_pin_of_format_1(registry):

@@ -3,12 +3,13 @@
 import shlex
 from pathlib import PurePath
 
+from ..results.analysis import Analysis
 from ..results.applied import Applied
 from ..results.diagnosis import Diagnosis, is_mostly
 from ..results.remedy import Remedy
 from ..results.verdict import Verdict
 from ..values import number, percent
-from .document import Block, Bullets, Code, Document, Section, Table, Text
+from .document import Block, Bullets, Cell, Code, Document, Section, Table, Text
 
 DIAGNOSES = {
     Verdict.UNDERFIT: ("high", "high", "underfit: bias", "more capacity, weaker regularisation, better features"),
@@ -33,7 +34,7 @@ INTERVENTIONS = (
     ("more rows", "same or down", "down"),
     ("better features", "down", "same or down"),
     ("early stopping", "up", "down"),
-    ("bagging", "same", "down, towards ρ·v"),
+    ("bagging", "same", "down"),
     ("boosting", "down", "either way"),
 )
 
@@ -61,7 +62,7 @@ def next_move(diagnosis: Diagnosis) -> str:
 def what_to_try(diagnosis: Diagnosis) -> list[Block]:
     blocks: list[Block] = []
     if diagnosis.remedies:
-        blocks.append(Bullets([_in_full(remedy) for remedy in diagnosis.remedies], numbered=True))
+        blocks.append(Bullets([in_full(remedy) for remedy in diagnosis.remedies], numbered=True))
         blocks.append(Text("Ranked on the training rows, then measured on the test rows.", minor=True))
 
     if diagnosis.verdict == Verdict.BALANCED:
@@ -77,11 +78,16 @@ def what_to_try(diagnosis: Diagnosis) -> list[Block]:
     return blocks
 
 
-def _in_full(remedy: Remedy) -> str:
+def in_full(remedy: Remedy) -> Cell:
     costs = ""
     if remedy.fit_cost is not None and remedy.serve_cost is not None:
         costs = f"It takes {_times(remedy.fit_cost)} the time to fit, and {_times(remedy.serve_cost)} to predict."
-    return " ".join(filter(None, [f"{remedy}.", costs, remedy.note]))
+    return Cell(remedy.change, " ".join(filter(None, [f"{remedy.effect}.", costs, remedy.note])))
+
+
+def command(name: str, model_uri: str, analysis: Analysis, *more: str) -> Code:
+    data = analysis.data if PurePath(analysis.data).suffix else "FILE"  # rows may have come from memory
+    return Code(shlex.join(["bv-mlflow", name, model_uri, "--data", data, *more]), "sh")
 
 
 def _times(ratio: float) -> str:
@@ -89,7 +95,9 @@ def _times(ratio: float) -> str:
 
 
 def code_sections(diagnosis: Diagnosis) -> list[Section]:
-    lead = Text("`model` is your estimator. `bv-mlflow apply` fits a remedy and registers it for you.", minor=True)
+    lead = Text(
+        "Here, model is your estimator. The command bv-mlflow apply fits a remedy and registers it for you.", minor=True
+    )
     return [
         Section(f"Code for remedy {at}", [Code(remedy.code), lead], folded=True)
         for at, remedy in enumerate(diagnosis.remedies, 1)
@@ -98,10 +106,13 @@ def code_sections(diagnosis: Diagnosis) -> list[Section]:
 
 
 def diagnosis_table(diagnosis: Diagnosis) -> list[Block]:
-    train, test, verdict = number(diagnosis.train_loss), number(diagnosis.test_loss), diagnosis.verdict
+    train, test, verdict = number(diagnosis.train_loss), number(diagnosis.basis.expected_loss), diagnosis.verdict
     rows = [
-        (f"{row[0]}: {train}", f"{row[1]}: {test}", row[2], general_move(diagnosis)) if kind == verdict else row
-        for kind, row in DIAGNOSES.items()
+        (
+            Cell(name, f"training error {own}, test error {held_out}"),
+            general_move(diagnosis) if kind == verdict else move,
+        )
+        for kind, (own, held_out, name, move) in DIAGNOSES.items()
     ]
     marked = [at for at, kind in enumerate(DIAGNOSES) if kind == verdict]
     text = (
@@ -115,7 +126,7 @@ def diagnosis_table(diagnosis: Diagnosis) -> list[Block]:
         )
     elif not has_gap and verdict == Verdict.OVERFIT:
         text += " The gap is small, yet refits on other rows disagree: the variance measures that directly."
-    return [Table(("Training error", "Test error", "Verdict", "Next move"), rows, marked=marked), Text(text)]
+    return [Table(("Verdict, and its usual signs", "Next move"), rows, marked=marked), Text(text)]
 
 
 def tried(diagnosis: Diagnosis) -> list[Block]:
@@ -129,13 +140,10 @@ def tried(diagnosis: Diagnosis) -> list[Block]:
         )
         for r in diagnosis.tried
     ]
-    method = (
-        "Changes are chosen on left-out training rows. The best are then measured on the test rows: the loss at full "
-        "size, the two terms at half size, where they are exact."
-    )
+    method = "Changes are chosen on left-out training rows. The best are then measured on the test rows."
     notes = [Text(f"{r}. {r.note}") for r in diagnosis.tried if r.kind == "bagging" and r.note]
     return [
-        Table(("Change", "In validation", "On the test rows"), rows, numeric=(1, 2)),
+        Table(("Change", "On left-out rows", "On the test rows"), rows, numeric=(1, 2)),
         *notes,
         Text(method, minor=True),
     ]
@@ -143,11 +151,10 @@ def tried(diagnosis: Diagnosis) -> list[Block]:
 
 def of_applied(applied: Applied) -> Document:
     analysis = applied.analysis
-    data = analysis.data if PurePath(analysis.data).suffix else "FILE"  # rows may have come from memory
-    gate = shlex.join(["bv-mlflow", "gate", applied.model_uri, "--data", data, "--promote", "champion"])
+    gate = command("gate", applied.model_uri, analysis, "--promote", "champion")
     sections = [
-        Section("What changed", [Text(_in_full(applied.remedy))], brief=True),
-        Section("Next", [Text("No alias has moved. To judge it against the champion:"), Code(gate)], brief=True),
+        Section("What changed", [Bullets([in_full(applied.remedy)])], brief=True),
+        Section("Next", [Text("No alias has moved. To judge it against the champion:"), gate], brief=True),
     ]
     scope = f"from {analysis.model.label} · fitted on {analysis.diagnosis.basis.n_train:,} training rows"
     return Document(f"Registered {applied.name} v{applied.version}", scope, sections=sections, url=analysis.url)

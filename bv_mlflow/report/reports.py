@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import advice, content, several
+from . import advice, comparison, content, history, sweep
 from .document import Document
 
 REPORTS: dict[str, Callable[[Any], Document]] = {
@@ -11,8 +11,9 @@ REPORTS: dict[str, Callable[[Any], Document]] = {
     "Diagnosis": content.of_diagnosis,
     "Analysis": content.of_analysis,
     "Applied": advice.of_applied,
-    "Comparison": several.of_comparison,
-    "Sweep": several.of_sweep,
+    "Comparison": comparison.of_comparison,
+    "Sweep": sweep.of_sweep,
+    "History": history.of_history,
 }
 
 

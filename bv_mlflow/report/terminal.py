@@ -6,10 +6,10 @@ from typing import Any
 
 from rich import box, console, table, text
 
-from .document import Block, Bullets, Code, Table, Text
+from .document import Block, Bullets, Cell, Code, Table, Text, as_cell, capital
 from .reports import document_of
 
-COLOURS = {"balanced": "green", "gate passed": "green", "mismatch": "red", "gate rejected": "red"}
+COLOURS = {"": "", "good": "green", "bad": "red", "doubt": "magenta"}
 WIDTH_OFF_TERMINAL = 120
 
 
@@ -20,10 +20,8 @@ def show(result: Any, out: console.Console | None = None) -> None:
     document = document_of(result)
     out.print(_plain(document.title, "bold"), _plain(document.subtitle, "dim"), sep="\n", soft_wrap=True)
     if document.lead:
-        badges = (
-            _plain(f"{badge.capitalize()}. ", f"bold {COLOURS.get(badge, 'yellow')}") for badge in document.badges
-        )
-        out.print(text.Text.assemble("\n", *badges, _plain(document.lead)), soft_wrap=True)
+        badge = document.badge and _plain(f"{capital(document.badge.text)}. ", f"bold {COLOURS[document.badge.tone]}")
+        out.print(text.Text.assemble("\n", badge or "", _plain(document.lead)), soft_wrap=True)
     for section in (section for section in document.sections if section.brief):
         out.print()
         if section.title:
@@ -45,12 +43,17 @@ def _plain(words: str, style: str = "") -> text.Text:
     return text.Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", words), style)
 
 
+def _cell(given: str | Cell, form: str = " ({})") -> text.Text:
+    cell = as_cell(given)
+    return _plain(cell.text, COLOURS[cell.tone]) + _plain(cell.note and form.format(cell.note))
+
+
 def _print(block: Block, out: console.Console) -> None:
     if isinstance(block, Text):
         out.print(_plain(f"  {block.text}", "dim" if block.minor else ""), soft_wrap=True)
     elif isinstance(block, Bullets):
         for at, item in enumerate(block.items, 1):
-            out.print(_plain(f"  {f'{at}.' if block.numbered else '-'} {item}"), soft_wrap=True)
+            out.print(f"  {f'{at}.' if block.numbered else '-'}", _cell(item, ": {}"), soft_wrap=True, highlight=False)
     elif isinstance(block, Code):
         for line in block.source.splitlines():
             out.print(_plain(f"    {line}"), soft_wrap=True)
@@ -59,5 +62,5 @@ def _print(block: Block, out: console.Console) -> None:
         for column, name in enumerate(block.header):
             grid.add_column(_plain(name), justify="right" if column in block.numeric else "left", overflow="fold")
         for at, row in enumerate(block.rows):
-            grid.add_row(*map(_plain, row), style="bold" if at in block.marked else "")
+            grid.add_row(*map(_cell, row), style="bold" if at in block.marked else "")
         out.print(grid)

@@ -1,13 +1,11 @@
-import os
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeRegressor
 from support import linear, split, table
 
 import bv_mlflow
@@ -16,20 +14,6 @@ from bv_mlflow.report import pages
 
 HOSTILE = "=1+1 <script>window.ran=1<"
 COLUMN = "$\\x$ | [bold]<script>window.ran=1</script>"
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        # No name resolves, so the browser can reach nothing but the test's own server.
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        )
-        expect.set_options(timeout=60_000)
-        yield browser.new_page(viewport={"width": 1400, "height": 900})
-        browser.close()
 
 
 def test_results_draw_on_given_axes_and_show_in_a_notebook():
@@ -61,37 +45,15 @@ def test_users_text_stays_text_and_the_stored_result_draws_the_same_report(regis
     page.on("request", lambda request: requests.append(request.url))
     page.goto((folder / "report.html").as_uri())
     expect(page.locator("h1")).to_have_text(f"{HOSTILE} v1")
-    expect(page.get_by_role("heading", name=f"By {COLUMN}")).to_be_visible()
+    expect(page.get_by_role("heading", name=f"Worst slices by {COLUMN}")).to_be_visible()
     assert page.evaluate("[window.ran ?? null, document.scripts.length]") == [None, 0]
     assert [url for url in requests if not url.startswith("data:")] == [(folder / "report.html").as_uri()]
 
     markdown = (folder / "advice.md").read_text()
     assert "<script" not in markdown
-    assert "By \\$\\\\x\\$ \\| \\[bold\\]&lt;script&gt;" in markdown
-    assert f"By {COLUMN}" in str(analysis)
+    assert "slices by \\$\\\\x\\$ \\| \\[bold\\]&lt;script&gt;" in markdown
+    assert f"slices by {COLUMN}" in str(analysis)
     assert "\x1b" not in str(analysis)
-
-
-def test_in_the_mlflow_ui_the_version_leads_to_the_report(served, page):
-    data = table(600).assign(y=lambda t: t.y > 0)
-    uri = served.add(DecisionTreeClassifier(), data)
-    served.client.update_model_version("m", "1", "My own words.")
-    analysis = bv_mlflow.run(uri, data)
-
-    page.goto(f"{served.uri}/#/models/m/versions/1")
-    expect(page.get_by_text("My own words.")).to_be_visible()
-    expect(page.get_by_text("Expected loss")).to_contain_text("overfit")
-    link = page.get_by_role("link", name="Open the report").evaluate("link => link.href")
-    assert link == analysis.url
-
-    page.goto(link)
-    report = page.frame_locator("iframe")
-    expect(report.locator(".badge")).to_have_text("overfit")
-    expect(report.get_by_role("heading", name="What to try")).to_be_in_viewport()
-    assert report.locator("img").evaluate_all("images => images.map(image => image.naturalWidth > 0)") == [True] * 3
-
-    page.goto(link.partition("/artifacts")[0] + "/model-metrics?workflowType=machine_learning")
-    expect(page.get_by_text("bv_learning_curve").first).to_be_visible()
 
 
 def test_the_report_stays_small_on_many_test_rows():

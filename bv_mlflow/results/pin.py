@@ -5,10 +5,17 @@ from typing import Literal
 
 import pandas as pd
 
+from ..values import day
 from .record import Record
 
 PIN_FORMAT = 2
 """2 added pins of the newest rows, and `repeats_are_meant`."""
+ORIGINS = {
+    "test-data": "given as",
+    "split": "cut before training from",
+    "cut": "cut by a first run from",
+    "newest": "the newest of",
+}
 
 
 class Roles(Record):
@@ -39,6 +46,11 @@ class PinInfo(Record):
     repeats_are_meant: bool = False
     created_ms: int = 0
     run_id: str | None = None
+
+    @property
+    def in_words(self) -> str:
+        when = f" on {day(self.created_ms)}" if self.created_ms else ""
+        return f"{self.n_rows:,} rows, {ORIGINS[self.origin]} {self.source}{when}"
 
 
 @dataclass(frozen=True)

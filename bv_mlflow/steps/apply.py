@@ -7,7 +7,7 @@ from ..compute.requirements import LoggedLibraries
 from ..diagnosis.remedies import change_of
 from ..errors import BadInput
 from ..models.messages import Saving, Threads
-from ..report import pages
+from ..report.markdown import escape
 from ..results.analysis import Analysis
 from ..results.applied import Applied
 from ..results.remedy import Remedy
@@ -22,8 +22,6 @@ from .prepared import Prepared
 from .record import record
 from .session import Session
 
-ORIGIN_PARAGRAPH = "**bv-mlflow apply:**"
-
 
 def apply(session: Session, model_uri: str, data: Any, test_data: Any = None, number: int | None = None) -> Applied:
     """`number` counts the report's remedies from 1. None is the first that can be fitted."""
@@ -36,13 +34,13 @@ def apply(session: Session, model_uri: str, data: Any, test_data: Any = None, nu
 
     loaded = load(session, resolved, session.options.model)
     [prepared] = prepare_and_free(session, [loaded], data, test_data)
-    with logging_run(store, prepared.label) as analysed:
+    with logging_run(store, prepared.run_name()) as analysed:
         analysis = record(analyse(session, prepared, analysed), analysed)
     remedy = _chosen(analysis, number)
 
     folder = store.folder() / "model"
     hyperparameters = _fit_and_save(prepared, remedy, folder)
-    with logging_run(store, f"{prepared.label}, remedied", analysed) as run:
+    with logging_run(store, prepared.run_name("remedied"), analysed) as run:
         origin = _origin(analysed, analysis, remedy)
         run.log(params=hyperparameters, tags={"mlflow.note.content": origin})
         tags = {"bv.applied_from": str(resolved.version), "bv.applied_run_id": analysed.id}
@@ -81,4 +79,4 @@ def _fit_and_save(prepared: Prepared, remedy: Remedy, folder: Path) -> dict[str,
 
 
 def _origin(analysed: Run, analysis: Analysis, remedy: Remedy) -> str:
-    return analysed.described(None, pages.escape(f"From version {analysis.model.version}: {remedy}."), ORIGIN_PARAGRAPH)
+    return analysed.described(None, {"origin": escape(f"Made from v{analysis.model.version} by a remedy, {remedy}.")})

@@ -1,7 +1,7 @@
 """The demo: an underfit champion, an overfit answer that is rejected, and the remedy, which is promoted."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from ..errors import BadInput
-from ..options import Options, TableOptions
+from ..options import LoggingOptions, Options, TableOptions
 from ..results.analysis import Analysis
 from ..results.applied import Applied
 from ..tracking import versions
@@ -32,6 +32,8 @@ class Demo:
     tracking_uri: str
     analyses: list[Analysis]
     applied: Applied
+    runs_url: str
+    model_url: str
 
 
 def demo(folder: str | os.PathLike[str], options: Options) -> Demo:
@@ -41,6 +43,7 @@ def demo(folder: str | os.PathLike[str], options: Options) -> Demo:
     except OSError as error:
         raise BadInput(f"Cannot make the folder {home}: {error.strerror}. Give another with --folder.") from None
     uri, train = f"sqlite:///{home / 'mlflow.db'}", home / "diabetes-train.csv"
+    options = replace(options, logging=LoggingOptions(log_to_source_run=True))  # where the registry compares versions
     with Session(options, uri, create=True) as session:
         store = session.store
         patients = load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": TARGET})
@@ -57,4 +60,5 @@ def demo(folder: str | os.PathLike[str], options: Options) -> Demo:
         analyses = [run(session, champion, train), gate_in(session, overfit, request)]
         applied = apply(session, champion, train)
         analyses.append(gate_in(session, versions.resolve(store, applied.model_uri), request))
-    return Demo(uri, analyses, applied)
+        runs = store.links.experiment(store.client.get_run(applied.run_id).info.experiment_id)
+    return Demo(uri, analyses, applied, store.links.absolute(runs), store.links.absolute(store.links.model(NAME)))

@@ -36,5 +36,5 @@ def evaluate(model: Any, dataset: Any, training_data: Any, **options: Any) -> An
         [prepared] = prepare_and_free(
             session, [load(session, resolved, settings.model)], training_data, test, use_pin=False
         )
-        with logging_run(session.store, prepared.label) as logged:
+        with logging_run(session.store, prepared.run_name()) as logged:
             return record(analyse(session, prepared, logged), logged)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from ..diagnosis.paired import term_gaps
 from ..errors import BadInput, CouldNotFinish, Error
 from ..gating.contender import Contender
 from ..gating.policy_file import read_policy
@@ -11,14 +12,15 @@ from ..gating.rules import best_of, measures_for
 from ..options import Options, ScoringOptions
 from ..report.decisions import reason_for
 from ..results.analysis import Analysis
-from ..results.decision import Decision
+from ..results.decision import Decision, DecisionEntry
 from ..results.policy import Policy
+from ..results.record import Estimate
+from ..stats.terms import negligible
 from ..tracking import publish, versions
-from ..tracking.decisions import DecisionEntry
 from ..tracking.runs import logging_run
 from ..tracking.versions import ResolvedModel
 from .contest import Contest
-from .record import record
+from .record import record, record_promotion
 from .rivals import Rival, Standings
 from .session import Session
 
@@ -68,7 +70,7 @@ def gate_in(session: Session, candidate: ResolvedModel, request: GateRequest) ->
     rivals = _rivals(standings, candidate, request.policy, is_what_if)
 
     contest = Contest(session, candidate, rivals, request.data, request.test_data, request.policy)
-    with logging_run(session.store, f"gate {contest.candidate.label}") as logged:
+    with logging_run(session.store, contest.candidate.run_name("gate")) as logged:
         analysed, contenders, theirs, checks = contest.run(logged)
         decision = Decision(
             checks=checks,
@@ -77,6 +79,7 @@ def gate_in(session: Session, candidate: ResolvedModel, request: GateRequest) ->
             note=_note(standings, candidate, rivals, contenders[1:], contest),
             policy=request.policy,
             alias=standings.alias,
+            term_gaps=_term_gaps(*contenders[:2]),
         )
         if request.promote:
             publish.require_unmoved(session.store, standings.name, standings.watched)
@@ -92,7 +95,15 @@ def gate_in(session: Session, candidate: ResolvedModel, request: GateRequest) ->
         publish.require_unmoved(session.store, standings.name, standings.watched)
         session.store.client.set_registered_model_alias(standings.name, request.promote, candidate.version)
         standings.log.mark_promoted(entry_id)
-        return analysis.model_copy(update={"gate": decision.model_copy(update={"promoted": request.promote})})
+        analysis = analysis.model_copy(update={"gate": decision.model_copy(update={"promoted": request.promote})})
+        record_promotion(analysis, logged)
+        return analysis
+
+
+def _term_gaps(candidate: Contender, champion: Contender | None = None) -> dict[str, Estimate]:
+    if not (candidate.diagnosis and champion and champion.diagnosis):
+        return {}
+    return term_gaps(candidate.diagnosis.basis, champion.diagnosis.basis, negligible(champion.diagnosis.constant_loss))
 
 
 def _check(request: GateRequest, options: Options) -> None:

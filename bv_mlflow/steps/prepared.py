@@ -12,8 +12,10 @@ from .. import __version__
 from ..compute.cache import fingerprint
 from ..data.pinned_table import PinnedTable
 from ..data.train_test import TrainTest
+from ..diagnosis.job import choose_loss
 from ..diagnosis.scorers import OwnMeasure
 from ..options import AdviceOptions, Options
+from ..report import summaries
 from ..results.pin import Pin
 from ..tracking.pins import Pins
 from .loading import LoadedModel
@@ -36,6 +38,14 @@ class Prepared:
     @property
     def label(self) -> str:
         return self.loaded.info.label
+
+    @property
+    def is_usual_loss(self) -> bool:
+        return self.options.estimate.loss == choose_loss(self.loaded.model, self.data, None)
+
+    def run_name(self, *more: str) -> str:
+        loss = [] if self.is_usual_loss else [f"({self.options.estimate.loss} loss)"]
+        return summaries.run_name(self.loaded.info, *more, *loss)
 
     def under(self, pin: Pin) -> Self:
         """The same rows, once their pin is stored."""

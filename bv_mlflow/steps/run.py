@@ -15,5 +15,5 @@ from .session import Session
 def run(session: Session, model_uri: str, data: Any, test_data: Any = None) -> Analysis:
     loaded = load(session, resolve(session.store, model_uri), session.options.model)
     [prepared] = prepare_and_free(session, [loaded], data, test_data)
-    with logging_run(session.store, prepared.label) as logged:
+    with logging_run(session.store, prepared.run_name()) as logged:
         return record(analyse(session, prepared, logged), logged)

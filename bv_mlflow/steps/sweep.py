@@ -10,7 +10,11 @@ from ..diagnosis.sweep import trace
 from ..errors import BadInput
 from ..models.hyperparameters import MASK, full_name, secrets_in, show
 from ..report import pages
+from ..report.markdown import escape
+from ..report.summaries import run_name
+from ..report.sweep import conclusion
 from ..results.sweep import Sweep
+from ..tracking import publish
 from ..tracking.runs import FOLDER, Run, as_metrics, logging_run
 from ..tracking.versions import resolve
 from ..values import literals
@@ -33,36 +37,46 @@ def sweep(
         raise BadInput(f"{name!r} holds a secret, and a sweep publishes its values. Sweep another hyperparameter.")
     [prepared] = prepare_and_free(session, [loaded], data, test_data)
 
-    with logging_run(session.store, f"sweep {prepared.label} {name}") as logged:
+    with logging_run(session.store, prepared.run_name("sweep of", name)) as logged:
         cache = Cache(f"{prepared.measurement_key}-sweep")
         with open_job(session, prepared, cache) as job:
-            points = trace(job, name, values, prepared.measures)
-        result = Sweep(model=prepared.label, parameter=name, points=points, test_set=prepared.table.pin.info.hash)
+            points, present = trace(job, name, values, prepared.measures)
+        measure = prepared.measures[0].as_measure().name if prepared.measures else present.decomposition.loss_title
+        result = Sweep(
+            model=prepared.label,
+            parameter=name,
+            points=points,
+            present=present,
+            measure=measure,
+            test_set=prepared.table.pin.info.hash,
+        )
         result = _record(result, prepared, logged)
         cache.clear()
         return result
 
 
 def _record(result: Sweep, prepared: Prepared, run: Run) -> Sweep:
-    name = result.parameter
+    """The sweep's own run has the figures of the best value, and a child has those of each."""
+    name, model = result.parameter, prepared.loaded.info
     settings = {f"bv.{key}": value for key, value in prepared.settings(prepared.options.advice).items()}
+    settings |= publish.identity(model, is_what_if=True)
     points = []
     for step, point in enumerate(result.points):
-        metrics = point.decomposition.metrics | {"bv/validation_loss": point.validation_loss}
-        metrics |= {f"bv/score/{measure}": score.value for measure, score in point.scores.items()}
-        run.log(as_metrics({f"bv_sweep/{key}": metrics[f"bv/{key}"] for key in CURVES}, step))
-        with logging_run(run.store, f"{name}={point.value}", run) as child:
-            hyperparameters = prepared.loaded.info.hyperparameters | {name: show(name, point.value)}
+        run.log(as_metrics({f"bv_sweep/{key}": point.metrics[f"bv/{key}"] for key in CURVES}, step))
+        changed = model.model_copy(update={"what_if": model.what_if | {name: show(name, point.value)}})
+        with logging_run(run.store, run_name(changed), run) as child:
+            hyperparameters = {f"model.{k}": v for k, v in (model.hyperparameters | changed.what_if).items()}
             tags = {"bv.test_set": result.test_set, "bv.best": str(point is result.best).lower()}
-            child.log(as_metrics(metrics), settings | {f"model.{k}": v for k, v in hyperparameters.items()}, tags)
+            child.log(as_metrics(point.metrics), settings | hyperparameters, tags | {"bv.what_if": changed.changes})
         points.append(point.model_copy(update={"run_id": child.id}))
 
     result = result.model_copy(update={"points": points, "run_id": run.id, "url": run.url})
     stored = {"sweep.json": result.model_dump_json(fallback=repr).encode()}
     run.store.upload(run.id, FOLDER, stored | pages.files(result, "sweep.md"))
     best = show(name, result.best.value)
-    run.log(params=settings | {"bv.param": name}, tags={"bv.test_set": result.test_set, "bv.best": best})
-    run.describe(pages.escape(f"The best value of {name} is {best}."))
+    tags = {"bv.test_set": result.test_set, "bv.best": best, "bv.what_if": f"{name}={best}"}
+    run.log(as_metrics(result.best.metrics), settings | {"bv.param": name}, tags)
+    run.describe({"analysis": escape(f"{conclusion(result)} The metrics under bv/ are those of {best}.")})
     return result
 
 

@@ -4,14 +4,18 @@ import hashlib
 import io
 import json
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import count
 
 import pandas as pd
 from mlflow.entities import LifecycleStage, Run, ViewType
+from mlflow.exceptions import MlflowException
 
 from ..errors import BadInput
+from ..report.markdown import escape
 from ..results.pin import PIN_FORMAT, Pin, PinInfo
+from .runs import NOTE
 from .store import Store, upsert
 from .versions import registered_model
 
@@ -59,9 +63,17 @@ class Pins:
     def latest(self) -> PinInfo | None:
         """The record of the last pin that can still be read, even if its rows cannot."""
         run = self._winner()
-        stored = self._store.artifact(run.info.run_id, INFO) if run else None
+        return self._record(run) if run else None
+
+    def records(self, hashes: Collection[str]) -> list[PinInfo]:
+        """Those of the pins that have held or have one of these hashes, oldest first."""
+        runs = [run for run in self._runs() if _generation(run) != PROPOSED or run.data.tags["bv.test_set"] in hashes]
+        runs = sorted(runs, key=lambda run: run.info.start_time)
+        return list({record.hash: record for run in runs if (record := self._record(run))}.values())
+
+    def _record(self, run: Run) -> PinInfo | None:
         with suppress(ValueError):
-            return PinInfo.model_validate_json(stored or b"")
+            return PinInfo.model_validate_json(self._store.artifact(run.info.run_id, INFO) or b"")
         return None
 
     def by_hash(self, content_hash: str) -> Pin:
@@ -131,12 +143,13 @@ class Pins:
             "bv.generation": str(generation),
         }
         experiment = self._store.experiment(EXPERIMENT, DESCRIPTION)
-        run = self._client.create_run(experiment, tags=tags, run_name=f"{self.name} {pin.info.hash[:8]}").info
+        run = self._client.create_run(experiment, tags=tags, run_name=f"{self.name} test set {pin.info.hash[:8]}").info
         info = pin.info.model_copy(update={"run_id": run.run_id, "created_ms": run.start_time})
         files[INFO] = info.model_dump_json(indent=1).encode()
         status = "FAILED"
         try:
             self._store.upload(run.run_id, None, files)
+            self._client.set_tag(run.run_id, NOTE, escape(f"A test set of {self.name}: {info.in_words}."))
             self._client.set_tag(run.run_id, "bv.sha256", _checksum(files))
             self._client.set_tag(run.run_id, "bv.ticket", sum("bv.ticket" in other.data.tags for other in self._runs()))
             status = "FINISHED"
@@ -188,6 +201,12 @@ class Pins:
         if stored["format_version"] > PIN_FORMAT:
             raise BadInput(f"The test set of {self.name!r} was pinned by a newer bv-mlflow. Upgrade to read it.")
         return Pin(PinInfo(**stored), *(pd.read_parquet(io.BytesIO(files[name])) for name in (ROWS, CONTROLS)))
+
+
+def link_to(store: Store, pin: PinInfo) -> str | None:
+    with suppress(MlflowException):  # a store that was imported has other run ids
+        return pin.run_id and store.links.run(store.client.get_run(pin.run_id).info.experiment_id, pin.run_id)
+    return None
 
 
 def _generation(run: Run) -> int:

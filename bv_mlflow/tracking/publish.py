@@ -2,38 +2,32 @@
 
 import contextlib
 import json
+from collections.abc import Mapping
 
 from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.exceptions import MlflowException
 
 from ..errors import CouldNotFinish
-from ..results.analysis import Analysis
-from .runs import ANALYSIS_KEY, FLOOR_KEY, FOLDER, GATE_PARAGRAPH, MEASUREMENT_KEY, Run, as_metrics
+from ..results.analysis import Analysis, ModelInfo
+from .descriptions import Kind
+from .runs import ANALYSIS_KEY, FLOOR_KEY, FOLDER, MEASUREMENT_KEY, Run, as_metrics
 from .store import Store, upsert
 from .versions import aliases
 
-HEADLINE = ("bv/expected_loss", "bv/bias_squared", "bv/variance", "bv/variance_share")
+HEADLINE = ("expected_loss", "bias_squared", "variance", "variance_share")
 
 
-def to_run(run: Run, analysis: Analysis, files: dict[str, bytes], headline: str) -> None:
+def to_run(run: Run, analysis: Analysis, files: dict[str, bytes], paragraphs: Mapping[Kind, str]) -> None:
     client, model, result = run.store.client, analysis.model, analysis.diagnosis.basis
     run.store.upload(run.id, FOLDER, files)
 
-    # Metrics that name a model show on its page too, where reruns pile up: so only the headline ones do.
-    on_model = {name: value for name, value in analysis.metrics.items() if name in HEADLINE}
-    metrics = as_metrics(on_model, model_id=None if model.what_if else _if_logged(run.store, model.model_id))
-    metrics += as_metrics({name: value for name, value in analysis.metrics.items() if name not in HEADLINE})
+    metrics = as_metrics(analysis.metrics)
     for point in result.learning_curve:
         values = point.model_dump(exclude={"rows"})
         metrics += as_metrics({f"bv_learning_curve/{name}": value for name, value in values.items()}, step=point.rows)
-    settings = {
-        "model": model.name or model.model_id,
-        "version": model.version,
-        "data": analysis.data,
-        "n_train": result.n_train,
-        "n_test": result.n_test,
-    }
-    params = {f"bv.{name}": str(value) for name, value in (settings | analysis.settings).items()}
+    settings = {"data": analysis.data, "n_train": result.n_train, "n_test": result.n_test} | analysis.settings
+    settings["task"] = "classification" if result.classify else "regression"
+    params = identity(model, bool(model.what_if)) | {f"bv.{name}": str(value) for name, value in settings.items()}
     run.log(metrics, params | {f"model.{name}": value for name, value in model.hyperparameters.items()})
     upsert(
         client.log_inputs,
@@ -49,29 +43,44 @@ def to_run(run: Run, analysis: Analysis, files: dict[str, bytes], headline: str)
     )
 
     tags = _tags(analysis) | {f"bv.library.{name}": version for name, version in analysis.versions.items()}
-    run.describe(headline)
+    run.describe(paragraphs)
+    if model.what_if:
+        tags["bv.what_if"] = model.changes
     tags[FLOOR_KEY] = analysis.floor_key
     if "time_budget" not in analysis.settings:  # what a budget allows differs from run to run
         tags |= {MEASUREMENT_KEY: analysis.measurement_key, ANALYSIS_KEY: analysis.key}
     run.log(tags=tags)
 
 
-def to_version(run: Run, analysis: Analysis, headline: str, gate_headline: str, to_source_run: bool) -> None:
-    client, model = run.store.client, analysis.model
+def identity(model: ModelInfo, is_what_if: bool) -> dict[str, str]:
+    """The params that say whose a run is. Grouped by version, a what-if stands apart from the real one."""
+    return {"bv.model": model.name or model.label, "bv.version": f"{model.version}{' what-if' if is_what_if else ''}"}
+
+
+def to_training_run(run: Run, analysis: Analysis, is_usual_loss: bool, to_source_run: bool) -> None:
+    """There, all analyses of a model stand side by side, so a loss that is not its usual one is named."""
+    model, client = analysis.model, run.store.client
+    prefix = "bv/" if is_usual_loss else f"bv_{analysis.diagnosis.decomposition.loss.replace(':', '_')}/"
+    metrics = {name.replace("bv/", prefix, 1): value for name, value in analysis.metrics.items()}
+    if model_id := _if_logged(run.store, model.model_id):  # reruns pile up on its page, so it gets only a few
+        run.log(as_metrics({prefix + name: metrics[prefix + name] for name in HEADLINE}, model_id=model_id))
     if to_source_run and model.source_run_id:
-        client.log_batch(model.source_run_id, as_metrics(analysis.metrics), synchronous=True)
-    if not model.version:
-        return
+        client.log_batch(model.source_run_id, as_metrics(metrics), synchronous=True)
+
+
+def to_version(run: Run, analysis: Analysis, paragraphs: Mapping[Kind, str], reason: str) -> None:
+    """The decision has a paragraph and tags of its own, which no later analysis replaces."""
+    client, model = run.store.client, analysis.model
     version = client.get_model_version(model.name, model.version)
-    description = run.described(version.description, headline)
-    tags = {"bv.run_id": run.id}
-    if analysis.gate:  # a paragraph and tags of its own, which no later analysis replaces
-        description = run.described(description, gate_headline, GATE_PARAGRAPH)
-        tags |= {"bv.gate_run_id": run.id, "bv.gate_test_set": analysis.pin.hash}
-    client.update_model_version(model.name, model.version, description)
-    tags |= _tags(analysis)
+    client.update_model_version(model.name, model.version, run.described(version.description, paragraphs))
+
+    # MLflow lists tags in the order of their first writing, so words come before hashes.
+    tags = {"bv.gate": analysis.gate.outcome, "bv.gate_reason": reason} if analysis.gate else {}
+    tags |= {"bv.verdict": str(analysis.verdict), "bv.loss": analysis.diagnosis.decomposition.loss}
+    tags |= {"bv.test_set": analysis.pin.hash, "bv.run_id": run.id}
+    tags |= {"bv.gate_test_set": analysis.pin.hash, "bv.gate_run_id": run.id} if analysis.gate else {}
     for name, value in tags.items():
-        if version.tags.get(name) != value or name == "bv.gate":
+        if version.tags.get(name) != value:
             upsert(client.set_model_version_tag, model.name, model.version, name, value)
 
 

@@ -19,13 +19,14 @@ from mlflow.tracking.fluent import _get_experiment_id
 
 from ..environment import environment
 from ..results.formats import ReadFile
+from .descriptions import Kind, with_paragraph
 from .store import Store
 
 EXPERIMENT = "bias-variance"
 FOLDER = "bias_variance"
 ANALYSIS_KEY, MEASUREMENT_KEY, FLOOR_KEY = "bv.key", "bv.measurement_key", "bv.floor_key"
 Stored = TypeVar("Stored")
-OUR_PARAGRAPH, GATE_PARAGRAPH = "**bv-mlflow:**", "**bv-mlflow gate:**"
+NOTE = "mlflow.note.content"
 
 
 @dataclass(frozen=True)
@@ -36,25 +37,21 @@ class Run:
 
     @property
     def link(self) -> str:
-        """To the report. Relative, so that it works wherever the UI is served."""
-        report = f"artifacts/{FOLDER}/report.html?workflowType=machine_learning"
-        return f"#/experiments/{self.experiment_id}/runs/{self.id}/{report}"
+        """To the report."""
+        return self.store.links.run(self.experiment_id, self.id, f"{FOLDER}/report.html")
 
     @property
     def url(self) -> str:
-        return f"{self.store.ui}/{self.link}"
+        return self.store.links.absolute(self.link)
 
-    def described(self, description: str | None, markdown: str, marker: str = OUR_PARAGRAPH) -> str:
-        """A description with our paragraph of that marker added or replaced. Every word of the user's is kept."""
-        ours = f"{marker} {markdown} [Open the report]({self.link})"
-        earlier = re.compile(rf"{re.escape(marker)} .*? \[Open the report\]\([^)]*\)")
-        if earlier.search(description or ""):
-            return earlier.sub(lambda _: ours, description or "", count=1)
-        return f"{(description or '').rstrip()}\n\n{ours}".lstrip("\n")
+    def described(self, description: str | None, paragraphs: Mapping[Kind, str]) -> str:
+        for kind, markdown in paragraphs.items():
+            description = with_paragraph(description, kind, markdown, self.link)
+        return description or ""
 
-    def describe(self, markdown: str) -> None:
-        before = self.store.client.get_run(self.id).data.tags.get("mlflow.note.content")
-        self.log(tags={"mlflow.note.content": self.described(before, markdown)})
+    def describe(self, paragraphs: Mapping[Kind, str]) -> None:
+        before = self.store.client.get_run(self.id).data.tags.get(NOTE)
+        self.log(tags={NOTE: self.described(before, paragraphs)})
 
     def log(self, metrics: Sequence[Metric] = (), params: Mapping[str, str] = {}, tags: Mapping[str, str] = {}) -> None:
         safe = {re.sub(r"[^\w .-]", "_", name)[:250]: value[:6000] for name, value in params.items()}

@@ -21,6 +21,7 @@ from mlflow.utils.uri import get_uri_scheme
 
 from ..environment import environment
 from ..errors import BadInput, CouldNotFinish, listing, redact
+from .links import Links
 
 CONNECT_SECONDS = 7
 DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
@@ -85,9 +86,8 @@ class Store:
         return None
 
     @property
-    def ui(self) -> str:
-        is_server = self.uri.startswith(("http://", "https://"))
-        return redact(self.uri).rstrip("/") if is_server else "http://127.0.0.1:5000"
+    def links(self) -> Links:
+        return Links(self.uri)
 
 
 def upsert(write: Callable[..., object], *arguments: object) -> None:

@@ -24,21 +24,24 @@ def register(store: Store, name: str, model: Any, X: pd.DataFrame) -> str:
     mlflow.sklearn.save_model(
         model, str(folder), signature=infer_signature(X), pip_requirements=["scikit-learn"], **trust
     )
-    return f"models:/{name}/{register_folder(store, name, folder)}"
+    experiment = store.experiment("training", "The demo's models.")
+    run = Run(store, store.client.create_run(experiment, run_name=f"train {name}").info.run_id, experiment)
+    run.log(params={key: str(value) for key, value in model.get_params().items()})
+    store.client.set_terminated(run.id)
+    return f"models:/{name}/{register_folder(store, name, folder, run)}"
 
 
 def register_folder(
     store: Store,
     name: str,
     folder: Path,
-    run: Run | None = None,
+    run: Run,
     description: str | None = None,
     tags: Mapping[str, str] = {},
 ) -> str:
     """A saved model. Gives its version, which exists only once all its files are stored."""
-    client, run_id = store.client, run.id if run else None
-    experiment = run.experiment_id if run else store.experiment("training", "The demo's models.")
-    logged = client.create_logged_model(experiment, "model", source_run_id=run_id)
+    client, run_id = store.client, run.id
+    logged = client.create_logged_model(run.experiment_id, "model", source_run_id=run_id)
 
     mlmodel = MLmodel.load(str(folder))
     mlmodel.model_id, mlmodel.run_id = logged.model_id, run_id

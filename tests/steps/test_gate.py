@@ -43,7 +43,7 @@ def test_a_worse_version_is_rejected_and_a_better_one_promoted(champion):
     assert 0 < check["interval"][0] < check["value"]
     assert champion.client.get_run(rejected["run_id"]).info.status == "FINISHED"
     report = Path(champion.client.download_artifacts(rejected["run_id"], "bias_variance/report.html")).read_text()
-    assert "Gate: rejected" in report
+    assert ">rejected</span> Squared error" in report
     assert "max_loss_increase: 0.02" in report
 
     passed = cli_json("gate", champion.add(Ridge(), TRAIN), *flags)
@@ -67,7 +67,7 @@ def test_an_analysed_champion_costs_no_refits(registry, tmp_path):
 @pytest.mark.quick
 def test_good_hyperparameters_with_bad_weights_are_rejected(champion):
     uri = champion.add(Ridge(), TRAIN.assign(y=TRAIN.y + 0.65))
-    assert "Squared error, served" in failed(gate(uri))
+    assert "Squared error as served" in failed(gate(uri))
 
 
 def test_without_a_champion_the_absolute_checks_decide(registry):
@@ -82,7 +82,7 @@ def test_without_a_champion_the_absolute_checks_decide(registry):
 
 
 def test_versions_that_take_different_columns_are_paired(champion):
-    assert "Squared error, refits" in failed(gate(champion.add(Ridge(), TRAIN.drop(columns="b"))))
+    assert "Squared error when refitted" in failed(gate(champion.add(Ridge(), TRAIN.drop(columns="b"))))
 
 
 def test_what_if_and_bad_aliases_cannot_promote(champion):
@@ -179,7 +179,7 @@ def test_could_not_judge_has_its_own_exit_code_and_never_promotes(registry):
 
 def test_a_policy_may_name_the_measure(champion):
     decision = gate(champion.add(Ridge(), TRAIN), policy={"scoring": "neg_mean_absolute_error"}).gate
-    assert (decision.passed, decision.checks[0].name) == (True, "Neg_mean_absolute_error, served")
+    assert (decision.passed, decision.checks[0].name) == (True, "Neg_mean_absolute_error as served")
 
 
 def test_a_native_booster_is_judged_with_all_the_trees_that_mlflow_serves(registry):

@@ -2,7 +2,7 @@
 
 import pytest
 from sklearn.linear_model import Ridge
-from support import QUICK, table
+from support import QUICK, cli, cli_json, table
 
 import bv_mlflow
 
@@ -52,7 +52,8 @@ def test_a_decision_is_recorded_and_no_later_command_erases_it(registry):
 
     version = registry.client.get_model_version("m", "2")
     assert (version.tags["bv.gate"], version.tags["bv.gate_test_set"]) == ("rejected", rejected.pin.hash)
-    assert version.description.endswith(description.rpartition("\n")[2] + " Do not ship.")
+    assert version.description.startswith(description.partition("\n")[0])
+    assert version.description.endswith(" Do not ship.")
     tags = registry.runs("bv-mlflow decisions")[0].data.tags
     recorded = [tags[f"bv.decision.{name}"] for name in ("version", "against", "alias", "test_set", "outcome")]
     assert recorded == ["2", "1", "champion", rejected.pin.hash, "rejected"]
@@ -72,3 +73,35 @@ def test_no_way_of_naming_a_rival_skips_the_champion(registry):
     for options in ({"promote": "lvie"}, {"promote": "champion"}, {"promote": "live", "against": 3}):
         assert not gate(worse, **options).passed
     assert registry.aliases() == {"live": int(good[-1])}
+
+
+def test_the_history_shows_every_version_from_what_is_stored(registry, monkeypatch):
+    first, second = gate(registry.add(Ridge(), TRAIN)), gate(registry.add(Ridge(900), TRAIN))
+    bv_mlflow.run("models:/m/1", TRAIN, loss="absolute", **QUICK)
+    bv_mlflow.pin("m", test_data=table(500, 2), target="y", replace=True)
+    third = bv_mlflow.run(registry.add(Ridge(2), TRAIN), TRAIN, **QUICK)
+    registry.client.copy_model_version("models:/m/2", "m")
+
+    monkeypatch.setattr("bv_mlflow.tracking.models.download", None)
+    history = bv_mlflow.history("m")
+    assert [version.figures and version.figures.variance for version in history.versions] == [
+        *(analysis.metrics["bv/variance"] for analysis in (first, second, third)),
+        None,
+    ]
+    decided = [[(entry.outcome, entry.promoted) for entry in version.decisions] for version in history.versions]
+    assert decided == [[("passed", True)], [("rejected", False)], [], []]
+    assert [pin.hash for pin in history.pins] == [first.pin.hash, third.pin.hash]
+    assert "v1 is the 'champion'. At the gate: 1 promoted, 1 rejected. The test set changed once." in str(history)
+    assert cli_json("history", "m")["versions"][1]["decisions"][0]["reason"].startswith("Squared error as served is")
+    assert "Did you mean" in cli("history", "mm", expect=2).stderr
+
+
+def test_a_loss_that_is_not_the_usual_one_is_named_wherever_versions_stand_side_by_side(registry):
+    analysis = bv_mlflow.run(registry.add(Ridge(), TRAIN), TRAIN, loss="absolute", log_to_source_run=True, **QUICK)
+    client = registry.client
+    assert client.get_run(analysis.run_id).info.run_name == "m v1 (absolute loss)"
+    assert "Absolute error" in client.get_model_version("m", "1").description
+    assert all(name.startswith("bv_absolute/") for name in client.get_run(registry.last.run_id).data.metrics)
+    assert {metric.key for metric in client.get_logged_model(registry.last.model_id).metrics} >= {
+        "bv_absolute/variance"
+    }

@@ -46,7 +46,7 @@ def test_a_run_logs_everything_under_its_public_name(registry):
     ) == [70, 105, 210]
     tags = {"bv.verdict": "balanced", "bv.test_set": printed["test_set"]}
     assert tags.items() <= run.data.tags.items()
-    assert registry.tags(1) == tags | {"bv.run_id": run.info.run_id}
+    assert registry.tags(1) == tags | {"bv.run_id": run.info.run_id, "bv.loss": "squared"}
     assert "bv/variance" in registry.client.get_run(registry.last.run_id).data.metrics
     assert "bv/variance" in {metric.key for metric in registry.client.get_logged_model(registry.last.model_id).metrics}
 
@@ -65,8 +65,8 @@ def test_a_run_logs_everything_under_its_public_name(registry):
     assert "/runs/" in done.stdout
     assert done.stderr == ""
     description = registry.client.get_model_version("m", "1").description
-    assert description.startswith("My own words.\n\n**bv-mlflow:** **balanced**")
-    assert description.count("bv-mlflow") == 1
+    assert description.startswith("My own words.\n\nBalanced. Squared error ")
+    assert description.count("Open the report") == 1
 
 
 def test_every_form_of_uri_is_the_same_version(registry):
@@ -254,7 +254,8 @@ def test_what_if_never_tags_the_version(registry):
     table().to_csv("train.csv", index=False)
     printed = cli_json("run", uri, "--data", "train.csv", "--params", "alpha=1e4", *QUICK_FLAGS)
     assert printed["verdict"] == "underfit"
-    assert registry.client.get_run(printed["run_id"]).data.params["model.ridge__alpha"] == "10000.0"
+    params = registry.client.get_run(printed["run_id"]).data.params
+    assert (params["model.ridge__alpha"], params["bv.version"]) == ("10000.0", "1 what-if")
     assert registry.tags(1) == {}
 
 

@@ -88,8 +88,8 @@ def test_each_entry_point_from_another_folder_with_spaces_in_paths(registry, fil
 
     registry.client.set_registered_model_alias("my model", "champion", "1")
     tree = registry.add(DecisionTreeRegressor(), table(), "my model")
-    assert "Gate rejected" in mlflow_run("gate", files | {"model_uri": tree, "promote": "champion"}, expect=1)
-    assert "v1 has" in mlflow_run("compare", files | {"model_uris": shlex.join([tree, "models:/my model/1"])})
+    assert "Rejected. " in mlflow_run("gate", files | {"model_uri": tree, "promote": "champion"}, expect=1)
+    assert "v1 is best" in mlflow_run("compare", files | {"model_uris": shlex.join([tree, "models:/my model/1"])})
     sweep = {"model_uri": tree, "data": files["data"], "param": "max_depth=1,4", "json": "true"}
     assert json.loads(mlflow_run("sweep", sweep))["best"] == 4
     assert [run.data.tags.get("bv.gate") for run in registry.runs("project") if run.info.status != "FINISHED"] == [
@@ -165,3 +165,15 @@ def test_the_workflows_command_is_valid():
     workflow = yaml.safe_load((ROOT / "pipelines/github-workflow.yml").read_text())
     _, name, *flags = shlex.split(workflow["jobs"]["gate"]["steps"][-1]["run"])
     assert cli.commands.commands[name].make_context(name, flags).params["pending"]
+
+
+def test_the_tutorial(tmp_path):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    for source in (source for language, source in blocks if language == "python"):
+        Path(source.split()[1]).write_text(source)
+    script = "".join(source for language, source in blocks if language == "sh")
+    variables = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(["sh", "-ec", script], env=variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert 55 < int(re.search(r"Overfit\. .* variance (\d+)%", done.stdout)[1]) < 80
+    assert "v2 is the 'champion'. At the gate: 1 promoted." in done.stdout

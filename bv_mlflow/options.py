@@ -99,7 +99,7 @@ class ScoringOptions(OptionGroup):
 
 @dataclass(frozen=True, kw_only=True)
 class ComputeOptions(OptionGroup):
-    workers: int | None = _option(None, "1 fits one at a time, more use Ray (default: the faster).", ge=1)
+    workers: int | None = _option(None, "1 fits one at a time, more use Ray (default: all of this machine).", ge=1)
     ray_address: str | None = _option(None, "Join this Ray cluster (default: RAY_ADDRESS).")
     fit_timeout: float | None = _option(None, "Seconds that one refit may take.", gt=0)
     cpus_per_fit: int = _option(1, "CPUs for each refit on Ray.", ge=1)

@@ -7,6 +7,8 @@ from typing import Protocol
 from ..models.messages import Failure, Fit, Refit
 
 Outcome = Fit | Failure
+LOOK_AHEAD = 4
+"""Batches held for each slot while an earlier one is still running."""
 
 
 @dataclass

@@ -37,6 +37,14 @@ class Model(ABC):
         """Sets the rows that later requests refer to."""
 
     @abstractmethod
+    def limit(self, threads: Threads) -> None:
+        """Changes the threads alone."""
+
+    @abstractmethod
+    def launcher(self) -> Launcher:
+        """From which more processes for this model are forked."""
+
+    @abstractmethod
     def release(self) -> None:
         """Frees the rows and the process. A later request starts another."""
 
@@ -60,6 +68,7 @@ class CallersModel(Model):
         from ..models.host import Host
 
         self.label, self._host = f"the {type(estimator).__name__}", Host()
+        self._launcher: Launcher | None = None
         self.description = self.ask("adopt", estimator)
 
     def answer(self, request: str, *arguments: Any, timeout: float | None = None) -> Any:
@@ -68,8 +77,18 @@ class CallersModel(Model):
     def use(self, data: FitData, threads: Threads) -> None:
         self._host.use(data, threads)
 
+    def limit(self, threads: Threads) -> None:
+        self._host.limit(threads)
+
+    def launcher(self) -> Launcher:
+        self._launcher = self._launcher or Launcher(libraries=())
+        return self._launcher
+
     def release(self) -> None:
         self._host.release()
+        if self._launcher:
+            self._launcher.close()
+        self._launcher = None
 
 
 class IsolatedModel(Model):
@@ -111,6 +130,14 @@ class IsolatedModel(Model):
 
     def use(self, data: FitData, threads: Threads) -> None:
         self._rows, self._has_rows = (data, threads), False
+
+    def limit(self, threads: Threads) -> None:
+        assert self._rows is not None
+        self._rows = self._rows[0], threads
+        self.ask("limit", threads)
+
+    def launcher(self) -> Launcher:
+        return self._launcher()
 
     def release(self) -> None:
         if self._process:

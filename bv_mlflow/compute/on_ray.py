@@ -17,15 +17,13 @@ from ..models import wire
 from ..models.messages import Failure, FitData, Threads
 from ..options import ComputeOptions
 from . import bootstrap
-from .backend import Batch
+from .backend import LOOK_AHEAD, Batch
 from .launcher import package_sources
 from .model import Model
 from .process import too_slow
 from .ray_access import RayAccess
 
 ATTEMPTS = 3
-LOOK_AHEAD = 4
-"""Batches held for each slot while an earlier one is still running."""
 WAIT_SECONDS = 0.25
 
 

@@ -1,56 +1,67 @@
-"""Choosing where a model's refits run: in its own process at first, and on Ray once that is asked for or worth it."""
+"""Choosing where a model's refits run: on Ray if that is asked for, and else on as much of this machine as pays."""
 
 import math
+from functools import cached_property
 
 import joblib
 import psutil
 
 from ..data.sample import size_in_bytes
 from ..data.train_test import COPIES_PER_FIT
-from ..models.messages import Fit, FitData, Refit
+from ..models.messages import Fit, FitData, Refit, Threads
 from ..options import ComputeOptions
 from .backend import Backend
 from .local import LocalBackend
 from .model import Model
 from .ray_access import RayAccess
 
-RAY_PAYS_FROM_SECONDS = 5
-"""What Ray must save to be worth starting and stopping."""
-WARM_UP_SECONDS = 0.5
+FORK_SECONDS, LAUNCH_SECONDS = 0.2, 0.8
+"""What helpers must save. A logged model's are forked, and those of the caller's estimator import its libraries."""
+WARM_UP_SECONDS = 0.15
 """Less fitting than this may be imports warming up, and says nothing of the model's speed."""
+THREAD_YIELD = 0.6
+"""What a further thread adds to a fit on a small table, where it spins much of the time."""
+LARGE_BYTES = 100e6
+MOST_PROCESSES = 12
 WORKER_BYTES = 300e6
 
 
 class Placement:
     def __init__(self, model: Model, data: FitData, options: ComputeOptions, ray: RayAccess) -> None:
         self._model, self._data, self._options, self._ray = model, data, options, ray
-        self.local = LocalBackend(model, data, options)
+        self._local = LocalBackend(model, data, options)
         self._on_ray: Backend | None = None
+        self._may_widen = options.workers is None and not self._needs_ray
         self._cores = joblib.cpu_count()
         self._seconds = self._cpu_seconds = 0.0
         self._rows = 0
 
-    def note(self, refit: Refit, fit: Fit) -> None:
+    @property
+    def backend(self) -> Backend:
+        if self._needs_ray and self._on_ray is None:
+            self._ray.connect(self._slots())
+            from .on_ray import RayBackend
+
+            room = math.inf if self._ray.is_given else room_for(self._data)
+            most_slots = min(self._options.workers or math.inf, room)
+            self._on_ray = RayBackend(self._model, self._data, self._options, self._ray, most_slots)
+        return self._on_ray or self._local
+
+    def note(self, refit: Refit, fit: Fit, rows_ahead: int, seconds_left: float) -> None:
         self._seconds += fit.seconds
         self._cpu_seconds += fit.cpu_seconds
         self._rows += len(refit.rows)
-
-    def backend(self, rows_ahead: int, seconds_left: float) -> Backend:
-        if self._on_ray is None and (self._needs_ray() or self._ray_would_pay(rows_ahead, seconds_left)):
-            self._ray.connect(self._local_slots())
-            from .on_ray import RayBackend
-
-            most_slots = min(
-                self._options.workers or math.inf, math.inf if self._ray.is_given else room_for(self._data)
-            )
-            self._on_ray = RayBackend(self._model, self._data, self._options, self._ray, most_slots)
-        return self._on_ray or self.local
+        if self._may_widen and self._helpers_would_pay(min(rows_ahead * self._seconds / self._rows, seconds_left)):
+            self._may_widen, width = False, min(self._slots(), MOST_PROCESSES)
+            if width > 1:
+                self._local.widen(width, Threads(every_pool=self._cores // width))
 
     def close(self) -> None:
-        self.local.close()
+        self._local.close()
         if self._on_ray:
             self._on_ray.close()
 
+    @cached_property
     def _needs_ray(self) -> bool:
         options = self._options
         cannot_be_stopped_here = options.fit_timeout and not self._model.is_isolated
@@ -58,17 +69,20 @@ class Placement:
             return True
         return options.workers != 1 and (options.workers is not None or self._ray.is_given)
 
-    def _ray_would_pay(self, rows_ahead: int, seconds_left: float) -> bool:
-        if self._options.workers == 1 or self._seconds < WARM_UP_SECONDS:
+    def _helpers_would_pay(self, seconds_ahead: float) -> bool:
+        if self._seconds < WARM_UP_SECONDS:
             return False
-        seconds_ahead = min(rows_ahead * self._seconds / self._rows, seconds_left)
-        busy_cores = max(self._cpu_seconds / self._seconds, 1)
-        return (
-            seconds_ahead > RAY_PAYS_FROM_SECONDS
-            and seconds_ahead * (1 - busy_cores / self._local_slots()) > RAY_PAYS_FROM_SECONDS
-        )
+        more_threads = max(self._cpu_seconds / self._seconds - 1, 0)
+        if self._is_large and more_threads > (self._cores - 1) / 4:  # each helper would hold the table again
+            return False
+        saved = seconds_ahead * (1 - (1 + THREAD_YIELD * more_threads) / self._cores)
+        return saved > (FORK_SECONDS if self._model.is_isolated else LAUNCH_SECONDS)
 
-    def _local_slots(self) -> int:
+    @cached_property
+    def _is_large(self) -> bool:
+        return size_in_bytes(self._data.X) > LARGE_BYTES
+
+    def _slots(self) -> int:
         return max(min(self._cores // self._options.cpus_per_fit, room_for(self._data)), 1)
 
 

@@ -5,12 +5,11 @@ import logging
 import math
 import time
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
-from itertools import chain
+from contextlib import closing, contextmanager
 
 from ..errors import RefitFailed
 from ..models.messages import UNCHANGED, Failure, Fit, Refit
-from .backend import Backend, Batch
+from .backend import Batch, Outcome
 from .cache import Cache
 from .placement import Placement
 from .progress import Progress
@@ -29,6 +28,7 @@ class Pool:
         self._label, self._placement, self._cache = label, placement, cache
         self._deadline = time.monotonic() + (time_budget or math.inf)
         self._seconds_per_row: dict[str, float] = {}
+        self._held: dict[str, Fit] = {}
         self._validated: dict[str, Fit] = {}
         """The model's own fits that predict training rows: its measurement and its remedies both ask for them."""
 
@@ -39,7 +39,7 @@ class Pool:
     @property
     def width(self) -> int:
         """How many refits run at once."""
-        return self._backend().width
+        return self._placement.backend.width
 
     def run(self, refits: Iterable[Refit]) -> Generator[Fit, None, None]:
         """Stops at the first refit that fails."""
@@ -50,19 +50,26 @@ class Pool:
                 yield result
 
     def attempt(self, refits: Iterable[Refit]) -> Generator[Fit | RefitFailed, None, None]:
-        refits = iter(refits)
-        for refit in refits:
-            # Local refits go one by one, so that the rest can move to Ray after any of them.
-            backend = self._backend()
-            share = [refit] if backend is self._placement.local else chain([refit], refits)
-            with closing(backend.run(self._batches(share), self._keep)) as batches:
-                for batch in batches:
-                    for done, outcome in zip(batch.refits, batch.outcomes or (), strict=True):
-                        self.progress.advance(len(done.rows))
-                        yield outcome if isinstance(outcome, Fit) else self._failed(done, outcome)
+        with closing(self._outcomes(refits)) as outcomes:
+            for refit, outcome in outcomes:
+                yield outcome if isinstance(outcome, Fit) else self._failed(refit, outcome)
 
-    def _backend(self) -> Backend:
-        return self._placement.backend(self.progress.rows_left, self._deadline - time.monotonic())
+    @contextmanager
+    def holding(self, refits: Iterable[Refit]) -> Iterator[None]:
+        """Fits all of these side by side, and keeps them for callers that ask for a few at a time."""
+        self._held = {_cache_name(refit): fit for refit, fit in self._outcomes(refits) if isinstance(fit, Fit)}
+        try:
+            yield
+        finally:
+            self._held = {}
+
+    def _outcomes(self, refits: Iterable[Refit]) -> Generator[tuple[Refit, Outcome], None, None]:
+        with closing(self._placement.backend.run(self._batches(refits), self._keep)) as batches:
+            for batch in batches:
+                for refit, outcome in zip(batch.refits, batch.outcomes or (), strict=True):
+                    if not (self._held and _cache_name(refit) in self._held):
+                        self.progress.advance(len(refit.rows))
+                    yield refit, outcome
 
     def _batches(self, refits: Iterable[Refit]) -> Iterator[Batch]:
         waiting: list[Refit] = []
@@ -81,14 +88,15 @@ class Pool:
             yield Batch(waiting)
 
     def _known(self, refit: Refit) -> Fit | None:
-        if _is_validated(refit) and (fit := self._validated.get(_cache_name(refit))):
-            return fit
-        return self._cache.get(_cache_name(refit)) if self._cache else None
+        if not (self._held or self._cache or _is_validated(refit)):
+            return None
+        name = _cache_name(refit)
+        return self._held.get(name) or self._validated.get(name) or (self._cache.get(name) if self._cache else None)
 
     def _keep(self, batch: Batch) -> None:
         for refit, fit in zip(batch.refits, batch.outcomes or (), strict=True):
             if isinstance(fit, Fit):
-                self._placement.note(refit, fit)
+                self._placement.note(refit, fit, self.progress.rows_left, self._deadline - time.monotonic())
                 self._seconds_per_row[refit.change.name] = fit.seconds / len(refit.rows)
                 if _is_validated(refit):
                     self._validated[_cache_name(refit)] = fit

@@ -85,10 +85,13 @@ class ModelProcess:
         self.close()
         return wire.dumps(Failure(cause, kind="ended"))
 
-    def close(self) -> None:
+    def kill(self) -> None:
         if self._pid and not self.has_ended:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self.kill()
         self._connection.close()
         self._output.close()
 

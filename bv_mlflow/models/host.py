@@ -91,7 +91,12 @@ class Host:
     def use(self, data: FitData, threads: Threads) -> None:
         """Sets the rows that later requests refer to."""
         self.release()
-        self._data, self._threads = data, threads
+        self._data = data
+        self.limit(threads)
+
+    def limit(self, threads: Threads) -> None:
+        self._limits.close()
+        self._threads = threads
         if threads.every_pool:
             self._limits.enter_context(threadpool_limits(threads.every_pool))
         elif threads.blas:

@@ -139,12 +139,15 @@ def test_embedded_ray_listens_on_loopback_only_and_leaves_no_trace(tmp_path):
     assert not (tmp_path / ".ray").exists()
 
 
-def test_by_default_quick_work_stays_here_and_slow_work_moves_to_ray(tmp_path, monkeypatch):
+def test_by_default_quick_work_stays_here_and_slow_work_gets_a_helper(tmp_path, monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 8)
     bias_variance(Spy(str(tmp_path / "quick")), **DATA)
     assert set(processes(tmp_path / "quick")) == {os.getpid()}
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
-    bias_variance(Spy(str(tmp_path / "slow"), 0.6), **DATA, n_resamples=8)
+    before = set(psutil.Process().children(recursive=True))
+    helped = bias_variance(Spy(str(tmp_path / "slow"), 0.3), **DATA, n_resamples=4)
+    assert helped.metrics == bias_variance(Spy(str(tmp_path / "alone")), **DATA, n_resamples=4, workers=1).metrics
+    assert set(psutil.Process().children(recursive=True)) <= before
     assert os.getpid() in processes(tmp_path / "slow")
     assert len(set(processes(tmp_path / "slow"))) > 1
 

@@ -52,6 +52,9 @@ class Cache:
     def put(self, name: str, message: Any) -> None:
         self.write(name, wire.dumps_whole(message))
 
+    def inner(self, key: str) -> "Cache":
+        return Cache(str(self._folder / key))
+
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 

@@ -54,23 +54,27 @@ def on_disjoint_splits(
         return result.model_copy(update={"notes": [*result.notes, note]}), whole
 
 
+def split_refits(
+    job: Job, change: Change, numbers: range, thinning: int = disjoint.THINNINGS[0], train_rows: Rows = NO_ROWS
+) -> Iterator[Refit]:
+    for number in numbers:
+        split = job.split(change, number, thinning)
+        if number < WHOLE_FITS_KEPT:
+            split = split._replace(
+                whole=replace(split.whole, serve="test", train_rows=NO_ROWS if number else train_rows)
+            )
+        if number == 0 and len(train_rows):
+            split = split._replace(half_a=as_fold(job, split.half_a), half_b=as_fold(job, split.half_b))
+        yield from split
+
+
 def _disjoint(
     job: Job, change: Change, thinning: int, train_rows: Rows, rows_after: int
 ) -> tuple[Decomposition, list[Fit]]:
     data, pool, n_rows = job.data, job.pool, len(job.data.train)
     tally = disjoint.Tally(job.scoring, thinning, data.units.count)
     fixed = job.options.n_resamples
-    fewest, most = fixed or disjoint.fewest_splits(data.units.count, job.loss), fixed or disjoint.MAX_SPLITS
-
-    def refits(numbers: range) -> Iterator[Refit]:
-        for number in numbers:
-            split = job.split(change, number, thinning)
-            if number < WHOLE_FITS_KEPT:
-                whole = replace(split.whole, serve="test", train_rows=NO_ROWS if number else train_rows)
-                split = split._replace(whole=whole)
-            if number == 0 and len(train_rows):
-                split = split._replace(half_a=as_fold(job, split.half_a), half_b=as_fold(job, split.half_b))
-            yield from split
+    fewest, most = job.fewest_splits, fixed or disjoint.MAX_SPLITS
 
     # Waves are as wide as the pool, but splits are judged one by one, so the stop does not depend on that width.
     done = unconverged = 0
@@ -78,10 +82,9 @@ def _disjoint(
     whole_fits: list[Fit] = []
     while not (precise or done == most or (done and pool.out_of_time)):
         wave = range(done, min(max(fewest, done + math.ceil(pool.width / FITS_PER_SPLIT)), most))
-        pool.progress.expect(
-            f"Refitting {change.name or job.model.label}", int(len(wave) * ROWS_PER_SPLIT * n_rows) + rows_after
-        )
-        with closing(job.pool.run(refits(wave))) as fits:
+        rows_ahead = int(len(wave) * ROWS_PER_SPLIT * n_rows) + rows_after
+        pool.progress.expect(f"Refitting {change.name or job.model.label}", rows_ahead)
+        with closing(job.pool.run(split_refits(job, change, wave, thinning, train_rows))) as fits:
             for _ in wave:
                 split = Split(*islice(fits, FITS_PER_SPLIT))
                 if done < WHOLE_FITS_KEPT:

@@ -106,6 +106,11 @@ class Job:
     def scoring(self) -> Scoring:
         return self.data.scoring(self.loss)
 
+    @property
+    def fewest_splits(self) -> int:
+        """Every model on these rows has at least these."""
+        return self.options.n_resamples or disjoint.fewest_splits(self.data.units.count, self.loss)
+
     def rng(self, stream: Stream, *position: int) -> np.random.Generator:
         return generator(self.options.seed, stream, *position)
 

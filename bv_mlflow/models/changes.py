@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from .estimators import is_classifier, thawed
+from .estimators import is_classifier, thawed, unfitted
 from .messages import BAGGED_MEMBERS, Change
 from .parts import final_step, is_a
 
@@ -17,6 +17,8 @@ def changed(estimator: Any, change: Change) -> Any:
     """A new, unfitted estimator."""
     if change.kind == "hyperparameter":
         return clone(estimator).set_params(**change.params) if change.params else clone(estimator)
+    if change.kind == "trial":  # a run's params may undo what makes a model fit for resamples
+        return unfitted(clone(estimator).set_params(**change.params))[0]
     if change.kind == "thawed":
         return thawed(estimator)
     if change.kind == "bagging":

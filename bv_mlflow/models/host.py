@@ -165,6 +165,7 @@ class Host:
             needs_groups=folds.needs_groups(estimator),
             hyperparameters=hyperparameters_of(estimator, self._secrets),
             parameter_names=list(estimator.get_params()),
+            aliases=dict(adapter_of(final_step(estimator)).aliases),
             objective=objective_of(estimator),
             has_frozen_parts=any(is_a(part, "FrozenEstimator") for _, part in parts(estimator)),
             has_class_weights=any(

@@ -59,6 +59,8 @@ class Loaded:
         self.notes = notes + more_notes
         for name, value in logged.overrides.items():
             self.estimator.set_params(**{full_name(name, self.estimator.get_params()): value})
+        if logged.overrides:
+            self.estimator = unfitted(self.estimator)[0]
         if logged.flavor == "pyfunc" and is_classifier(self.estimator):
             self.fitted = PyfuncClassifier(self.fitted)
 

@@ -99,6 +99,7 @@ class Description:
     hyperparameters: dict[str, str]
     parameter_names: Sequence[str]
     notes: Sequence[str]
+    aliases: dict[str, str] = field(default_factory=dict)
     objective: Objective = Objective()
     has_frozen_parts: bool = False
     has_class_weights: bool = False
@@ -122,7 +123,9 @@ class Change:
     """What to fit in place of the model as it is."""
 
     name: str = ""
-    kind: Literal["hyperparameter", "bagging", "calibration", "reference", "blend", "thawed"] = "hyperparameter"
+    kind: Literal["hyperparameter", "trial", "bagging", "calibration", "reference", "blend", "thawed"] = (
+        "hyperparameter"
+    )
     params: dict[str, Any] = field(default_factory=dict)
     plan: dict[str, Any] = field(default_factory=dict)
     """A reference learner's plan, a blend's members and weights, or a recalibration's threshold."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ class Adapter:
     version_key = ""
     """Where MLmodel records the library's version."""
     knobs: Sequence[Knob] = ()
+    aliases: Mapping[str, str] = {}
+    """The library's other names for a hyperparameter, each with that of its scikit-learn interface."""
 
     def owns(self, part: Any) -> bool:
         return any(package_of(base) == self.package for base in type(part).__mro__)

@@ -36,7 +36,7 @@ KNOBS = (
 
 class CatBoost(Adapter):
     package, distribution, version_key = "catboost", "catboost", "catboost_version"
-    knobs = KNOBS
+    knobs, aliases = KNOBS, ALIASES
 
     def as_fitted(self, loaded: Any) -> Any:
         if not self.is_a(loaded, "CatBoostClassifier", "CatBoostRegressor"):

@@ -46,6 +46,7 @@ SPELLINGS = {
 }  # fmt: skip
 """The other names of the wrapper's parameters. The first is LightGBM's main name."""
 ALIASES = {names[0]: own for own, names in SPELLINGS.items()}
+ALL_ALIASES = {name: own for own, names in SPELLINGS.items() for name in names}
 CATEGORIES = "categorical_column"
 """The name of `categorical_feature` that the wrapper's constructor takes without a warning."""
 CATEGORY_NAMES = (CATEGORIES, "categorical_feature", "categorical_features", "cat_feature", "cat_column")
@@ -72,7 +73,7 @@ KNOBS = (
 
 class LightGBM(Adapter):
     package, distribution, version_key = "lightgbm", "lightgbm", "lgb_version"
-    knobs = KNOBS
+    knobs, aliases = KNOBS, ALL_ALIASES
 
     def owns(self, part: Any) -> bool:
         return isinstance(part, _Native) or super().owns(part)

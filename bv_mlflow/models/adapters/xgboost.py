@@ -45,7 +45,7 @@ KNOBS = (
 
 class XGBoost(Adapter):
     package, distribution, version_key = "xgboost", "xgboost", "xgb_version"
-    knobs = KNOBS
+    knobs, aliases = KNOBS, ALIASES
 
     def as_fitted(self, loaded: Any) -> Any:
         if not self.is_a(loaded, "Booster"):

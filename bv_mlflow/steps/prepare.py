@@ -42,12 +42,18 @@ def prepare(
     files: InputFiles,
     *,
     use_pin: bool = True,
+    pin_name: str | None = None,
     refuse: Callable[[list[Prepared]], object] | None = None,
 ) -> list[Prepared]:
-    """`refuse` may raise on what is particular to the command."""
+    """`pin_name` replaces the models' own. `refuse` may raise on what is particular to the command."""
     check_together(models, session.options)
-    owners = {name: Pins(session.store, name) for name in map(_pin_name, models)} if use_pin else {}
+    names = [pin_name or _pin_name(model) for model in models] if use_pin else []
+    owners = {name: Pins(session.store, name) for name in names}
     current = {name: pins.current() for name, pins in owners.items()}
+    for name, model in list(zip(names, models, strict=False))[1:]:
+        if not model.resolved.name and name != names[0] and not current.get(name):  # it needs no copy of its own
+            owners.pop(name, None)
+            current.pop(name, None)
 
     def on_pin(pin: Pin | None) -> list[Prepared]:
         tables = files.for_each([model.schema for model in models], pin)

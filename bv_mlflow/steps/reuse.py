@@ -51,7 +51,7 @@ class EarlierWork:
 
     def _stored(self, tag: str, key: str, read: Callable[[ReadFile], Stored | None]) -> Stored | None:
         hints = [self._prepared.loaded.resolved.tags.get("bv.run_id")]
-        return find_stored(self._near, tag, key, hints, read) if self._reuse else None
+        return next(find_stored(self._near, tag, key, hints, read), None) if self._reuse else None
 
 
 def last_measurement(store: Store, model: ResolvedModel, pin: PinInfo) -> Measurement | None:

@@ -26,7 +26,9 @@ EXPERIMENT = "bias-variance"
 FOLDER = "bias_variance"
 ANALYSIS_KEY, MEASUREMENT_KEY, FLOOR_KEY = "bv.key", "bv.measurement_key", "bv.floor_key"
 Stored = TypeVar("Stored")
-NOTE = "mlflow.note.content"
+NOTE, PARENT = "mlflow.note.content", "mlflow.parentRunId"
+OURS = "bv.made_by"
+"""The tag of a run that holds nothing but a result."""
 
 
 @dataclass(frozen=True)
@@ -78,17 +80,24 @@ def _callers_run(store: Store) -> tuple[str | None, bool]:
     return os.environ.get("MLFLOW_RUN_ID"), True
 
 
-def _experiment(store: Store) -> str:
+def _experiment(store: Store, beside: str | None) -> str:
     chosen = _get_experiment_id() if store.is_callers else None
     named = mlflow.tracking.fluent._active_experiment_id or {"MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME"} & set(
         os.environ
     )
-    return chosen if chosen and (named or chosen != "0") else store.experiment(EXPERIMENT, "Analyses by bv-mlflow.")
+    return (
+        chosen
+        if chosen and (named or chosen != "0")
+        else beside or store.experiment(EXPERIMENT, "Analyses by bv-mlflow.")
+    )
 
 
 @contextmanager
-def logging_run(store: Store, name: str, parent: Run | None = None) -> Iterator[Run]:
-    """Joins the active or project run. One that already holds a result gets a child instead."""
+def logging_run(store: Store, name: str, parent: Run | None = None, beside: str | None = None) -> Iterator[Run]:
+    """Joins the active or project run. One that already holds a result gets a child instead.
+
+    `beside` is the experiment for a new run, where the caller has set none.
+    """
     client = store.client
     run_id, ours = (None, True) if parent else _callers_run(store)
     if run_id:
@@ -98,11 +107,12 @@ def logging_run(store: Store, name: str, parent: Run | None = None) -> Iterator[
             run_id = None
         elif ours:
             client.update_run(run_id, name=name)
+            client.set_tag(run_id, OURS, "bv-mlflow")
     if run_id and parent:
         run = parent
     else:
-        experiment = parent.experiment_id if parent else _experiment(store)
-        tags = resolve_tags({"mlflow.parentRunId": parent.id} if parent else {})
+        experiment = parent.experiment_id if parent else _experiment(store, beside)
+        tags = resolve_tags({OURS: "bv-mlflow"} | ({PARENT: parent.id} if parent else {}))
         run, ours = Run(store, client.create_run(experiment, tags=tags, run_name=name).info.run_id, experiment), True
     try:
         yield run
@@ -119,18 +129,17 @@ def logging_run(store: Store, name: str, parent: Run | None = None) -> Iterator[
 
 
 def find_stored(
-    near: Run, tag: str, key: str, hints: Sequence[str | None], read: Callable[[ReadFile], Stored | None]
-) -> Stored | None:
-    """A record whose run has this key, in the experiment of `near` or of the runs in `hints`."""
+    near: Run, tag: str, key: str, hints: Sequence[str | None], read: Callable[[ReadFile], Stored | None], most: int = 3
+) -> Iterator[Stored]:
+    """Records whose run has this key, newest first, in the experiment of `near` or of the runs in `hints`."""
     store, experiments = near.store, {near.experiment_id}
     for run_id in filter(None, hints):
         with contextlib.suppress(MlflowException):
             experiments.add(store.client.get_run(run_id).info.experiment_id)
-    for found in store.client.search_runs(sorted(experiments), f"tags.`{tag}` = '{key}'", max_results=3):
+    for found in store.client.search_runs(sorted(experiments), f"tags.`{tag}` = '{key}'", max_results=most):
         with contextlib.suppress(ValueError, KeyError, TypeError, EOFError, BadZipFile):  # damaged files are a miss
             if stored := read(partial(stored_file, store, found.info.run_id)):
-                return stored
-    return None
+                yield stored
 
 
 def stored_file(store: Store, run_id: str, name: str) -> bytes | None:

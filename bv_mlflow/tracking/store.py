@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 from typing import TypeVar
 
@@ -101,6 +102,10 @@ def upsert(write: Callable[..., object], *arguments: object) -> None:
 def is_missing(error: MlflowException) -> bool:
     """An alias that does not exist is reported as an invalid parameter."""
     return error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND")
+
+
+def is_denied(error: MlflowException) -> bool:
+    return error.error_code == "PERMISSION_DENIED" or error.get_http_status_code() == HTTPStatus.FORBIDDEN
 
 
 @contextmanager

@@ -160,9 +160,18 @@ def gate(model_uri: str, pending: bool, **options: Any) -> Any:
     return gated if gated else ["No version is waiting for the gate."], summary
 
 
-@command(click.argument("model_uris", nargs=-1, required=True), *FILES, *_flags(bv_mlflow.compare))
+@command(
+    click.argument("model_uris", nargs=-1),
+    *FILES,
+    click.option("--experiment", metavar="NAME", help="Compare this experiment's runs, in place of MODEL_URIS."),
+    click.option("--parent", metavar="RUN_ID", help="Compare the runs that are nested in this one."),
+    click.option("--filter", metavar="TEXT", help="Choose among those runs, as in MLflow's search box."),
+    click.option("--base", metavar="MODEL_URI", help="The model to set a run's params on (default: its parent's)."),
+    click.option("--ignore-param", "ignore_params", multiple=True, help="A param that has no effect. Repeatable."),
+    *_flags(bv_mlflow.compare),
+)
 def compare(**options: Any) -> Any:
-    """Rank two or more versions in one report."""
+    """Rank two or more versions, or the runs of a search, in one report."""
     comparison = bv_mlflow.compare(**options)
     return [comparison], comparison.summary()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Never
 
+from ..errors import BadInput
 from ..options import LossName, ModelEnv, ResamplerName
 from ..steps.session import Session
 from .arguments import FilePath, Names, Scoring, options_from
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from ..results.analysis import Analysis
     from ..results.comparison import Comparison
     from ..results.sweep import Sweep
+    from ..results.trials import TrialComparison
     from ..steps.demo import Demo
 
 
@@ -114,9 +116,14 @@ def run(
 
 
 def compare(
-    model_uris: Sequence[str],
+    model_uris: Sequence[str] = (),
     data: Any = None,
     *,
+    experiment: str | None = None,
+    filter: str | None = None,
+    parent: str | None = None,
+    base: str | None = None,
+    ignore_params: Names = (),
     test_data: Any = None,
     loss: LossName | str | None = None,
     resampler: ResamplerName | object = "disjoint",
@@ -151,8 +158,8 @@ def compare(
     reuse: bool = True,
     log_to_source_run: bool = False,
     **unknown: Never,
-) -> Comparison:
-    """Analyse two or more models on the same rows, and log one report that ranks them.
+) -> Comparison | TrialComparison:
+    """Analyse two or more models, or the runs of a search, on the same rows, and log one report that ranks them.
 
     Parameters
     ----------
@@ -160,6 +167,14 @@ def compare(
         The models, each written as in `run`.
     data, test_data
         The training rows, and the test rows to pin, as in `run`.
+    experiment, parent : str, optional
+        In place of `model_uris`: the name of an experiment, or the id of a run with nested runs.
+    filter : str, optional
+        Chooses among those runs, as in MLflow's search box.
+    base : str, optional
+        The model on which a run's params are set, if the run logged none. By default it is that of the run's parent.
+    ignore_params : names, optional
+        Params in which the runs differ, and which have no effect on the model.
     loss, resampler, n_resamples, precision, time_budget, seed
         How the terms are estimated, as in `bias_variance`.
     noise_variance, target_loss, remedy_fits, slices, scoring
@@ -175,17 +190,26 @@ def compare(
 
     Returns
     -------
-    Comparison
-        The models' analyses, best first, with their paired differences.
+    Comparison or TrialComparison
+        The models' analyses, best first, with their paired differences. For runs, the trials, best first.
 
     Examples
     --------
     >>> compare(["models:/churn/2", "models:/churn/3"], "train.csv").why  # doctest: +SKIP
+    >>> compare(data="train.csv", experiment="churn search").best.hyperparameters  # doctest: +SKIP
     """
+    if sum(map(bool, (model_uris, experiment, parent))) != 1:
+        raise BadInput("Say what to compare in one way: by model URIs, by --experiment NAME, or by --parent RUN_ID.")
+    if not (experiment or parent) and (filter or base or ignore_params):
+        raise BadInput("--filter, --base and --ignore-param are for runs. Give --experiment or --parent with them.")
     with Session(options_from(locals())) as session:
         from ..steps.compare import compare
+        from ..steps.compare_trials import RunChoice, compare_trials
 
-        return compare(session, model_uris, data, test_data)
+        if not (experiment or parent):
+            return compare(session, model_uris, data, test_data)
+        ignored = [ignore_params] if isinstance(ignore_params, str) else list(ignore_params)
+        return compare_trials(session, RunChoice(experiment, parent, filter, base, ignored), data, test_data)
 
 
 def sweep(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import advice, comparison, content, history, sweep
+from . import advice, comparison, content, history, sweep, trials
 from .document import Document
 
 REPORTS: dict[str, Callable[[Any], Document]] = {
@@ -13,6 +13,7 @@ REPORTS: dict[str, Callable[[Any], Document]] = {
     "Applied": advice.of_applied,
     "Comparison": comparison.of_comparison,
     "Sweep": sweep.of_sweep,
+    "TrialComparison": trials.of_trials,
     "History": history.of_history,
 }
 

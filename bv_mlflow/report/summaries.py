@@ -2,6 +2,7 @@
 
 from ..results.analysis import Analysis, ModelInfo
 from ..results.decision import Decision
+from ..results.trials import TrialComparison
 from ..values import number, shortened
 from .decisions import badge, reason_for, short_reason
 from .document import capital
@@ -28,6 +29,12 @@ def of_analysis(analysis: Analysis, pin_link: str | None) -> str:
 def of_decision(analysis: Analysis, gate: Decision, pin_link: str | None) -> str:
     outcome = f"{capital(badge(gate).text)}: {escape(short_reason(gate))}."
     return f"{outcome} {escape(reason_for(gate))} Judged on {_test_set(analysis, pin_link)}."
+
+
+def of_trials(comparison: TrialComparison) -> str:
+    """With links, which MLflow does not follow from inside a report's frame."""
+    picks = {trial.name: trial for trial in (comparison.best, comparison.simplest, *comparison.trials[:3])}
+    return f"{escape(comparison.why)} Open {', '.join(f'[{escape(name)}]({t.url})' for name, t in picks.items())}."
 
 
 def _test_set(analysis: Analysis, link: str | None) -> str:

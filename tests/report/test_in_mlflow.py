@@ -1,13 +1,15 @@
 """Each kind of page with long names, through a real server with proxied artifacts and a path prefix."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
-from support import Registry, mlflow_server, table
+from support import ROOT, Registry, mlflow_server, table
 
 import bv_mlflow
 
@@ -80,3 +82,15 @@ def test_the_models_page_gives_the_decision_and_a_version_leads_to_its_report_an
     assert links[0].startswith(story.pages["rejected"].url)
     page.goto(links[1])
     expect(page.get_by_text("2,000 rows, given as the DataFrame on 20")).to_be_visible()
+
+
+def test_the_search_pipeline_ends_in_a_report_and_in_metrics_on_its_trials(story, page):
+    printed = subprocess.check_output([sys.executable, ROOT / "pipelines/search.py"], text=True)
+    url = printed.rpartition("Report: ")[2].strip()
+    read_in_mlflow(page, url, ["is the best of 20 trials", "frontier"])
+
+    trial = page.frame_locator("iframe").get_by_role("link").first
+    name, link = trial.text_content(), trial.get_attribute("href")
+    page.goto(link)
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+    expect(page.get_by_text("bv/variance_share", exact=True)).to_be_visible()

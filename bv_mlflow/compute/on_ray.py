@@ -1,5 +1,6 @@
 """Refits on Ray workers that each serve one model. The data is put once, and retries are bounded."""
 
+import logging
 import math
 import pickle
 import time
@@ -25,6 +26,10 @@ from .ray_access import RayAccess
 
 ATTEMPTS = 3
 WAIT_SECONDS = 0.25
+ASKED_OF_AN_AUTOSCALER = 12
+SAY_WAITING_SECONDS, NO_WORKER_SECONDS = 10, 1800
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -44,7 +49,7 @@ class RayBackend:
         self._idle: list[Any] = []
         self._calls: dict[Any, _Call] = {}
         self._waiting: deque[Batch] = deque()
-        self._failed_starts = 0
+        self._failed_starts, self._has_said_waiting = 0, False
 
         try:
             rows = wire.dumps(("use", data, Threads(every_pool=options.cpus_per_fit)), portable=model.is_isolated)
@@ -59,15 +64,22 @@ class RayBackend:
 
     @property
     def width(self) -> int:
+        """On a cluster that can grow, more workers are asked for than it has room for, so that it does."""
         cpus, gpus = self._options.cpus_per_fit, self._options.gpus_per_fit
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         slots = sum(int(min(n.get("CPU", 0) // cpus, n.get("GPU", 0) / gpus if gpus else math.inf)) for n in nodes)
+        if not any(node.get("CPU") for node in nodes) or self._access.may_grow():
+            slots = max(slots, self._options.workers or ASKED_OF_AN_AUTOSCALER)
         if not slots:
-            raise BadInput(
-                f"No Ray node has {cpus} CPUs and {gpus:g} GPUs for a refit. Lower --cpus-per-fit or "
-                "--gpus-per-fit, or add a node."
-            )
+            raise BadInput(self._no_room)
         return int(min(slots, self._most_slots))
+
+    @property
+    def _no_room(self) -> str:
+        return (
+            f"No Ray node has {self._options.cpus_per_fit} CPUs and {self._options.gpus_per_fit:g} GPUs for a refit. "
+            "Lower --cpus-per-fit or --gpus-per-fit, or add a node."
+        )
 
     def run(self, batches: Iterator[Batch], done: Callable[[Batch], None]) -> Generator[Batch, None, None]:
         in_order: deque[Batch] = deque()
@@ -110,6 +122,8 @@ class RayBackend:
         if not ready and not self._access.head_answers():
             raise CouldNotFinish("The Ray cluster's head node went away. Start it, and run the same command again.")
 
+        if not ready:
+            self._watch_for_a_first_worker()
         answers = {reference: _answer(reference) for reference in ready}
         timeout = self._options.fit_timeout
         for reference, call in self._calls.items():
@@ -127,6 +141,16 @@ class RayBackend:
                     call.batch.outcomes = answer
             if call.batch and call.batch.outcomes is not None:
                 yield call.batch
+
+    def _watch_for_a_first_worker(self) -> None:
+        if any(call.batch for call in self._calls.values()):
+            return
+        waited = time.monotonic() - max(call.sent_at for call in self._calls.values())
+        if waited > NO_WORKER_SECONDS:
+            raise CouldNotFinish(f"No Ray worker started in {NO_WORKER_SECONDS // 60} minutes. {self._no_room}")
+        if waited > SAY_WAITING_SECONDS and not self._has_said_waiting:
+            self._has_said_waiting = True
+            log.info("Waiting for Ray to start a worker, or a node for one")
 
     def _try_again(self, batch: Batch | None, failure: Failure) -> None:
         """The fault may have been the node's."""

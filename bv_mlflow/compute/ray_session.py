@@ -4,9 +4,11 @@ Stock Ray listens on every interface, probes a public address for its own IP, an
 """
 
 import faulthandler
+import json
 import logging
 import os
 import random
+import re
 import secrets
 import socket
 import sys
@@ -34,6 +36,15 @@ _TOKEN = secrets.token_hex(32)  # or Ray would write one into the home folder
 def caller_started_ray() -> bool:
     ray = sys.modules.get("ray")
     return ray is not None and ray.is_initialized()
+
+
+def has_autoscaler() -> bool:
+    """The first autoscaler reports the types of its nodes, and the second labels them. A fixed cluster has no types."""
+    ray = _import_ray()
+    status = json.loads(ray.experimental.internal_kv._internal_kv_get(b"__autoscaling_status") or "{}")
+    types = status.get("autoscaler_report", {}).get("active_nodes", ())
+    is_labelled = any(node.get("Labels", {}).get("ray.io/node-group") for node in ray.nodes())
+    return is_labelled or any(not re.fullmatch("node_[0-9a-f]+", name) for name in types)
 
 
 class RaySession:
@@ -134,6 +145,7 @@ def _shut_down(ray: Any) -> None:
 
 def _join(address: str, undo: ExitStack) -> dict[str, Any]:
     _keep_quiet(undo, loopback=address == "auto" or _host_and_port(address)[0] in ("localhost", "127.0.0.1", "::1"))
+    undo.enter_context(environment({"RAY_ADDRESS": address}))  # which would overrule "auto"
     if "://" in address:  # Ray Client knocks three times, and would wait ever longer
         from ray.util.client import worker
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 _USER_INFO = re.compile(r"(?<=://)([^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
 _QUERY = re.compile(r"\?[\w.%-]+=[^\s'\"]*")
@@ -31,8 +32,10 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 class Error(Exception):
     exit_code: int
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, done: Sequence[Any] = ()) -> None:
+        """`done` holds the results of the parts that succeeded."""
         super().__init__(redact(message))
+        self.done = done
 
 
 class BadInput(Error, ValueError):

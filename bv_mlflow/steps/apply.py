@@ -12,6 +12,7 @@ from ..results.analysis import Analysis
 from ..results.applied import Applied
 from ..results.remedy import Remedy
 from ..results.verdict import Verdict
+from ..tracking.pins import Pins
 from ..tracking.runs import Run, logging_run
 from ..tracking.training import register_folder
 from ..tracking.versions import resolve
@@ -31,6 +32,7 @@ def apply(session: Session, model_uri: str, data: Any, test_data: Any = None, nu
     resolved = resolve(store, model_uri)
     if resolved.name is None:
         raise BadInput(f"{model_uri} is not registered, so there is no name to add a version to. Register it first.")
+    Pins(store, resolved.name).require_editable("Adding a version")
 
     loaded = load(session, resolved, session.options.model)
     [prepared] = prepare_and_free(session, [loaded], data, test_data)

@@ -17,6 +17,8 @@ from ..results.policy import Policy
 from ..results.record import Estimate
 from ..stats.terms import negligible
 from ..tracking import publish, versions
+from ..tracking.homes import DECISIONS
+from ..tracking.pins import Pins
 from ..tracking.runs import logging_run
 from ..tracking.versions import ResolvedModel
 from .contest import Contest
@@ -53,9 +55,8 @@ def gate_pending(session: Session, model_name: str, request: GateRequest) -> lis
     if errors:
         done = [f"Version {a.model.version}: {a.gate.outcome}." for a in gated if a.gate]
         failed = [f"Version {version} could not be gated. {error}" for version, error in errors.items()]
-        raise (BadInput if all(isinstance(e, BadInput) for e in errors.values()) else CouldNotFinish)(
-            "\n".join(failed + done)
-        )
+        kind = BadInput if all(isinstance(error, BadInput) for error in errors.values()) else CouldNotFinish
+        raise kind("\n".join(failed + done), done=gated)
     return gated
 
 
@@ -68,6 +69,9 @@ def gate_in(session: Session, candidate: ResolvedModel, request: GateRequest) ->
     standings = Standings(session.store, candidate.name, request.against, request.promote)
     is_what_if = bool(session.options.model.params)
     rivals = _rivals(standings, candidate, request.policy, is_what_if)
+    if not is_what_if and session.store.has_accounts:
+        Pins(session.store, standings.name).require_editable("Recording a gate's decision")
+        DECISIONS.writable(session.store)
 
     contest = Contest(session, candidate, rivals, request.data, request.test_data, request.policy)
     with logging_run(session.store, contest.candidate.run_name("gate")) as logged:
@@ -93,7 +97,7 @@ def gate_in(session: Session, candidate: ResolvedModel, request: GateRequest) ->
         if not (decision.passed and request.promote):
             return analysis
         publish.require_unmoved(session.store, standings.name, standings.watched)
-        session.store.client.set_registered_model_alias(standings.name, request.promote, candidate.version)
+        session.store.client.set_registered_model_alias(standings.name, standings.alias, candidate.version)
         standings.log.mark_promoted(entry_id)
         analysis = analysis.model_copy(update={"gate": decision.model_copy(update={"promoted": request.promote})})
         record_promotion(analysis, logged)

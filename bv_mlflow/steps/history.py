@@ -8,7 +8,7 @@ from ..report.history import standing
 from ..report.markdown import escape
 from ..report.summaries import LONGEST_NAME
 from ..results.history import Figures, History, Version
-from ..tracking import versions
+from ..tracking import registry, versions
 from ..tracking.decisions import DecisionLog
 from ..tracking.figures import stored_figures
 from ..tracking.pins import Pins
@@ -31,7 +31,10 @@ def history(model_name: str) -> History:
 
 def _gather(store: Store, name: str) -> History:
     versions.require_model(store, name)
-    registered, aliases = versions.all_versions(store, name), versions.aliases(store, name)
+    registered, aliases = (
+        [registry.in_full(store, v) for v in registry.all_versions(store, name)],
+        versions.aliases(store, name),
+    )
     entries, analyses = DecisionLog(store, name).entries(registered), stored_figures(store, registered)
     losses = Counter(figures.loss for found in analyses.values() for figures in found)
 

@@ -18,7 +18,7 @@ from ..errors import BadInput, CouldNotFinish, listing
 from ..models.messages import Schema
 from ..options import ModelOptions, TableOptions
 from ..results.pin import PinInfo
-from ..tracking import versions
+from ..tracking import registry, versions
 from ..tracking.pins import Pins
 from ..tracking.sources import local_path, read_table
 from ..tracking.store import connect
@@ -55,6 +55,8 @@ def pin_in(
     store = session.store
     versions.check_name(name)
     pins = Pins(store, name)
+    if replace:
+        pins.require_editable("Changing the test set")
     generation = pins.generation() + 1 if replace else 1
     current = None if replace else pins.current()
     inputs, schema = InputFiles(partial(read_table, store), data, test_data, options), _newest_schema(session, name)
@@ -100,6 +102,6 @@ def pinned_test_set(model_name: str, test_set: str | None = None) -> pd.DataFram
 def _newest_schema(session: Session, name: str) -> Schema:
     """Empty if there is no version, or none that loads, to say what the columns hold."""
     with suppress(BadInput, CouldNotFinish):
-        if registered := versions.all_versions(session.store, name):
+        if registered := registry.all_versions(session.store, name):
             return load(session, versions.of_version(session.store, registered[-1]), ModelOptions()).schema
     return Schema()

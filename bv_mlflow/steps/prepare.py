@@ -20,6 +20,7 @@ from ..options import Options
 from ..results.pin import Pin
 from ..tracking.logged_data import logged_training_data
 from ..tracking.pins import Pins
+from ..tracking.publish import require_editable_run
 from ..tracking.sources import read_table
 from .loading import LoadedModel
 from .prepared import Prepared
@@ -47,6 +48,9 @@ def prepare(
 ) -> list[Prepared]:
     """`pin_name` replaces the models' own. `refuse` may raise on what is particular to the command."""
     check_together(models, session.options)
+    if session.options.logging.log_to_source_run and session.store.has_accounts:
+        for run_id in filter(None, (model.info.source_run_id for model in models)):
+            require_editable_run(session.store, run_id)
     names = [pin_name or _pin_name(model) for model in models] if use_pin else []
     owners = {name: Pins(session.store, name) for name in names}
     current = {name: pins.current() for name, pins in owners.items()}

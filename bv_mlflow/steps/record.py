@@ -6,6 +6,7 @@ from ..report.decisions import short_reason
 from ..results.analysis import RESULT, Analysis
 from ..tracking import factories, publish
 from ..tracking.descriptions import Kind
+from ..tracking.permissions import needed, optional
 from ..tracking.pins import link_to
 from ..tracking.runs import FOLDER, Run, logging_run
 from .analyse import Analysed
@@ -23,9 +24,11 @@ def record(analysed: Analysed, run: Run) -> Analysis:
     if not analysis.model.what_if:
         publish.to_training_run(run, analysis, prepared.is_usual_loss, prepared.options.logging.log_to_source_run)
     if prepared.pins and loaded.resolved.version and not analysis.model.what_if:
-        publish.to_version(run, analysis, paragraphs, short_reason(analysis.gate) if analysis.gate else "")
-        if loaded.model.description.factory:
-            factories.remember(run, loaded.resolved, loaded.model.description.factory)
+        permission = f"EDIT on the registered model {loaded.resolved.name!r}"
+        with (needed if analysis.gate else optional)("the version's tags and description", permission):
+            publish.to_version(run, analysis, paragraphs, short_reason(analysis.gate) if analysis.gate else "")
+            if loaded.model.description.factory:
+                factories.remember(run, loaded.resolved, loaded.model.description.factory)
     Cache(prepared.measurement_key).clear()
     return analysis
 

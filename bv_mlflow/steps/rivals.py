@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from ..errors import BadInput, nearest
-from ..tracking import versions
+from ..tracking import registry, versions
 from ..tracking.decisions import DecisionLog
 from ..tracking.store import Store
 from ..tracking.versions import ResolvedModel
@@ -29,12 +29,12 @@ class Standings:
                 f"promote names an alias, such as {CHAMPION!r}, and against an alias, a version, a stage or a URI."
             )
         if promote:
-            versions.check_alias(promote)
+            versions.check_alias(promote := registry.spelt_alias(store, promote))
         versions.require_model(store, name)
         self._store, self.name, self._promote = store, name, promote
         self._against = str(against).removeprefix("@") if against else None
         self.aliases = versions.aliases(store, name)
-        self._versions = {str(version.version): version for version in versions.all_versions(store, name)}
+        self._versions = {str(version.version): version for version in registry.all_versions(store, name)}
         self.log = DecisionLog(store, name)
         self.alias = promote or (self._against if self._against in self.aliases else None) or CHAMPION
         self._entries = [e for e in self.log.entries(list(self._versions.values())) if e.alias in (None, self.alias)]
@@ -65,7 +65,7 @@ class Standings:
         newest_rival = max(
             (int(rival.model.version or 0) for rival in self.rivals()[:1] if rival.model.name == self.name), default=0
         )
-        pin = self._store.client.get_registered_model(self.name).tags.get("bv.test_set")
+        pin = registry.model_tags(self._store, self.name).get("bv.test_set")
         # A version that held the alias and does so no longer was rolled back.
         former = {entry.version for entry in self._entries if entry.promoted} | {
             entry.against for entry in self._entries

@@ -8,19 +8,20 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from ..results.decision import DecisionEntry
+from .homes import DECISIONS
+from .registry import tags_of
 from .runs import Run
 from .store import Store
 
-EXPERIMENT = "bv-mlflow decisions"
-DESCRIPTION = "Every decision of the gate. Later gates depend on these runs: do not delete them."
 PREFIX = "bv.decision."
 
 
 class DecisionLog:
     def __init__(self, store: Store, name: str) -> None:
         self._store = store
+        model = store.client.get_registered_model(name)
         # The time of its creation follows a model that is renamed, and differs if its name is used again.
-        self._key = str(store.client.get_registered_model(name).creation_timestamp)
+        self._key, self._model_tags = str(model.creation_timestamp), tags_of(model)
         self._name = name
 
     def add(self, entry: DecisionEntry, evidence: Run) -> str:
@@ -28,7 +29,8 @@ class DecisionLog:
             PREFIX + name: str(value) for name, value in entry.model_dump(exclude_none=True, exclude={"time"}).items()
         }
         tags |= {f"{PREFIX}key": self._key, "mlflow.note.content": f"[Open the report]({evidence.link})"}
-        experiment = self._store.experiment(EXPERIMENT, DESCRIPTION)
+        experiment = DECISIONS.writable(self._store)
+        DECISIONS.enlist(self._store, self._name, experiment)
         run = self._store.client.create_run(
             experiment, tags=tags, run_name=f"{entry.model} v{entry.version} {entry.outcome}"
         )
@@ -47,10 +49,10 @@ class DecisionLog:
 
     def _recorded(self) -> Iterator[DecisionEntry]:
         client, token = self._store.client, None
-        experiment = client.get_experiment_by_name(EXPERIMENT)
-        while experiment:
+        experiments = DECISIONS.readable(self._store, self._model_tags)
+        while experiments:
             page = client.search_runs(
-                [experiment.experiment_id], f"tags.`{PREFIX}key` = '{self._key}'", ViewType.ALL, page_token=token
+                experiments, f"tags.`{PREFIX}key` = '{self._key}'", ViewType.ALL, page_token=token
             )
             for run in page:
                 fields = {
@@ -62,7 +64,7 @@ class DecisionLog:
 
     def _from_tags(self, version: ModelVersion) -> DecisionEntry | None:
         """Format 1 kept a decision only in the version's tags, and not whether a pass was promoted."""
-        tags = version.tags
+        tags = tags_of(version)
         if tags.get("bv.gate") not in ("passed", "rejected") or "bv.gate_test_set" in tags:
             return None
         with suppress(MlflowException):
@@ -74,7 +76,7 @@ class DecisionLog:
                     version=str(version.version),
                     version_created=version.creation_timestamp,
                     alias=None,
-                    outcome=tags["bv.gate"],
+                    outcome="passed" if tags["bv.gate"] == "passed" else "rejected",
                     test_set=tags.get("bv.test_set"),
                     pinned=tags.get("bv.test_set"),
                     run_id=decided.run_id,

@@ -6,8 +6,9 @@ import json
 from ..errors import BadInput
 from ..models.messages import Factory
 from ..results.formats import RESULT_FORMAT, read_json
+from .registry import tag_version
 from .runs import FOLDER, Run
-from .store import Store, upsert
+from .store import Store
 from .versions import ResolvedModel
 
 FILE = "factory.json"
@@ -22,8 +23,7 @@ def remember(run: Run, model: ResolvedModel, factory: Factory) -> None:
         "pickled": factory.pickled and base64.b64encode(factory.pickled).decode(),
     }
     run.store.upload(run.id, FOLDER, {FILE: json.dumps(stored, indent=1).encode()})
-    for tag, value in ((RUN_TAG, run.id), (NAME_TAG, factory.name)):
-        upsert(run.store.client.set_model_version_tag, model.name, model.version, tag, value)
+    tag_version(run.store, model.name, model.version, {RUN_TAG: run.id, NAME_TAG: factory.name})
 
 
 def remembered(store: Store, model: ResolvedModel) -> Factory | None:

@@ -10,6 +10,7 @@ from mlflow.exceptions import MlflowException
 
 from ..results.history import Figures
 from ..stats.losses import name_and_parameter, title_of
+from .registry import tags_of
 from .runs import Run
 from .store import Store
 
@@ -19,7 +20,7 @@ IDS_IN_A_SEARCH = 100
 
 def stored_figures(store: Store, versions: Sequence[ModelVersion]) -> dict[str, list[Figures]]:
     """For each version, those of its latest analysis and of its latest gate."""
-    cited = {str(v.version): [v.tags[tag] for tag in RUN_TAGS if tag in v.tags] for v in versions}
+    cited = {str(v.version): [run_id for tag in RUN_TAGS if (run_id := tags_of(v).get(tag))] for v in versions}
     runs = _runs(store, sorted({run_id for ids in cited.values() for run_id in ids}))
 
     def is_own(run: entities.Run | None, version: ModelVersion) -> bool:

@@ -11,18 +11,23 @@ MODE = "?workflowType=machine_learning"
 
 @dataclass(frozen=True)
 class Links:
-    tracking_uri: str
+    server: str
+    is_databricks: bool
 
     def experiment(self, experiment_id: str) -> str:
-        return f"#/experiments/{experiment_id}/runs{MODE}"
+        return f"{self._experiments}/{experiment_id}/runs{MODE}"
 
     def run(self, experiment_id: str, run_id: str, artifact: str = "") -> str:
-        return f"#/experiments/{experiment_id}/runs/{run_id}{artifact and f'/artifacts/{artifact}'}{MODE}"
+        return f"{self._experiments}/{experiment_id}/runs/{run_id}{artifact and f'/artifacts/{artifact}'}{MODE}"
 
     def model(self, name: str) -> str:
         return f"#/models/{quote(name, safe='')}{MODE}"
 
     def absolute(self, link: str) -> str:
         """Without a server, as `mlflow ui` would serve it."""
-        is_server = self.tracking_uri.startswith(("http://", "https://"))
-        return f"{redact(self.tracking_uri).rstrip('/') if is_server else 'http://127.0.0.1:5000'}/{link}"
+        is_server = self.server.startswith(("http://", "https://"))
+        return f"{redact(self.server).rstrip('/') if is_server else 'http://127.0.0.1:5000'}/{link.lstrip('/')}"
+
+    @property
+    def _experiments(self) -> str:
+        return "/ml/experiments" if self.is_databricks else "#/experiments"

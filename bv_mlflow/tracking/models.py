@@ -1,7 +1,8 @@
 """A logged model's files and params. Nothing here unpickles or imports any of it."""
 
 import hashlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from ..errors import BadInput
 from ..models.adapters import BY_FLAVOR
 from ..models.messages import Column
 from ..values import literal
-from .store import Store
+from .permissions import is_denied
+from .store import Store, is_missing
 from .versions import ResolvedModel
 
 KINDS = {"boolean": "boolean", "string": "text", "datetime": "date"}
@@ -62,18 +64,18 @@ def download(store: Store, model: ResolvedModel) -> ModelFiles:
         mlmodel = MLmodel.load(str(folder))
     except (MlflowException, OSError) as error:
         raise BadInput(
-            f"The model's files at {model.location} cannot be read: {error}. Check the URI, or log it again."
+            f"The model's files at {model.location} cannot be read: {error}. Check the URI, and that this "
+            "account has READ on the experiment that holds them."
         ) from None
     model_id, run_id = model.model_id or mlmodel.model_id, model.run_id or mlmodel.run_id
 
-    # Either record may be gone, or in another store.
     params: dict[str, str] = {}
     created_ms, run_name = model.created_ms, None
-    with suppress(MlflowException):
+    with _unless_gone():
         if run_id:
             run = store.client.get_run(run_id)
             params, run_name = dict(run.data.params), run.info.run_name
-    with suppress(MlflowException):
+    with _unless_gone():
         if model_id:
             logged = store.client.get_logged_model(model_id)
             params, created_ms = params | logged.params, logged.creation_timestamp
@@ -91,6 +93,16 @@ def download(store: Store, model: ResolvedModel) -> ModelFiles:
         created_ms,
         values,
     )
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    """A record may have been deleted, or be in another store. A server in trouble must not pass for that."""
+    try:
+        yield
+    except MlflowException as error:
+        if not (is_missing(error) or is_denied(error)):
+            raise
 
 
 def _digest(folder: Path) -> str:

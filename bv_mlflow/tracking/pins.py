@@ -15,12 +15,12 @@ from mlflow.exceptions import MlflowException
 from ..errors import BadInput
 from ..report.markdown import escape
 from ..results.pin import PIN_FORMAT, Pin, PinInfo
+from . import registry
+from .homes import PINS
+from .permissions import needed, optional
 from .runs import NOTE
-from .store import Store, upsert
-from .versions import registered_model
+from .store import Store
 
-EXPERIMENT = "bv-mlflow test sets"
-DESCRIPTION = "Pinned test sets. Every analysis of a model depends on its run here: do not delete them."
 INFO, ROWS, CONTROLS = "pin.json", "test_set.parquet", "witnesses.parquet"
 PROPOSED = 0
 """The generation of a pin that does not hold."""
@@ -37,8 +37,8 @@ class Pins:
 
     def __init__(self, store: Store, name: str) -> None:
         self._store, self._client, self.name = store, store.client, name
-        model = registered_model(store, name)
-        self._is_registered, self._tags = model is not None, model.tags if model else {}
+        model = registry.registered_model(store, name)
+        self._is_registered, self._tags = model is not None, registry.tags_of(model) if model else {}
         # Kept in a tag, so that the pin follows a model that is renamed.
         self._key = self._tags.get("bv.pin_key") or self._key_of_name()
 
@@ -56,7 +56,7 @@ class Pins:
         if _is_deleted(run):
             raise BadInput(
                 f"The pinned test set of {self.name!r} was deleted. Restore the run {run.info.run_id} in the "
-                f"experiment {EXPERIMENT!r}, or pin another with `bv-mlflow pin --replace`."
+                f"experiment {PINS.name!r}, or pin another with `bv-mlflow pin --replace`."
             )
         return self._read(run)
 
@@ -80,7 +80,13 @@ class Pins:
         for run in self._runs():
             if run.data.tags.get("bv.test_set") == content_hash and "bv.ticket" in run.data.tags:
                 return self._read(run)
-        raise BadInput(f"{self.name!r} never had the test set {content_hash!r}. See the experiment {EXPERIMENT!r}.")
+        raise BadInput(f"{self.name!r} never had the test set {content_hash!r}. See the experiment {PINS.name!r}.")
+
+    def require_editable(self, what: str) -> None:
+        """By a write that changes nothing."""
+        if self._is_registered and self._store.has_accounts:
+            with needed(what, f"EDIT on the registered model {self.name!r}"):
+                registry.tag_model(self._store, self.name, {"bv.pin_key": self._key})
 
     def generation(self) -> int:
         """How many times the pin was set."""
@@ -91,17 +97,19 @@ class Pins:
         with suppress(BadInput):
             stored = self.by_hash(pin.info.hash)
             is_same = stored.info.roles == pin.info.roles and list(stored.rows) == list(pin.rows)
-            if is_same and not _is_deleted(self._client.get_run(stored.info.run_id)):
+            run = self._client.get_run(stored.info.run_id)
+            if is_same and not _is_deleted(run) and run.info.experiment_id == PINS.writable(self._store):
                 return stored
         return self._stored(pin, PROPOSED)
 
     def adopt(self, pin: PinInfo) -> None:
         self._client.set_tag(pin.run_id, "bv.generation", str(self.generation() + 1))
-        self._retire_all_but(self._client.get_run(pin.run_id))
-        self._tag_model(pin)
+        self._retire_all_but(run := self._client.get_run(pin.run_id))
+        self._tag_model(run)
 
     def claim(self, pin: Pin, generation: int = 1) -> Pin:
         """Store a pin. Gives the one that holds, which is another job's if that came first."""
+        self.require_editable("Pinning a test set")
         stored, winner = self._stored(pin, generation), self._winner()
         assert winner is not None
         self._retire_all_but(winner)
@@ -114,8 +122,10 @@ class Pins:
             winner = self._winner()
         if winner and winner.data.tags["bv.test_set"] == pin.info.hash and not _is_deleted(winner):
             if "bv.kept" not in winner.data.tags:
-                self._client.set_tag(winner.info.run_id, "bv.kept", "true")
-            self._tag_model(pin.info)
+                with optional():
+                    self._client.set_tag(winner.info.run_id, "bv.kept", "true")
+            with optional():
+                self._tag_model(winner)
 
     def withdraw(self, pin: PinInfo) -> None:
         """For the job that made this pin, and then failed. It stays if another job has kept it."""
@@ -124,15 +134,18 @@ class Pins:
             return
         beaten = [run for run in self._runs() if _is_retired(run) and not _is_deleted(run)]  # in the race for it
         for run in (*beaten, own):
-            self._client.set_tag(run.info.run_id, "bv.generation", str(PROPOSED))
-        self._client.delete_run(pin.run_id)
+            with optional():
+                self._client.set_tag(run.info.run_id, "bv.generation", str(PROPOSED))
+        with optional():
+            self._client.delete_run(pin.run_id)
 
     def _retire_all_but(self, winner: Run) -> None:
         """So that none of them holds again if the winner is deleted."""
         for run in self._runs():
             is_beaten = _generation(run) != PROPOSED and _rank(run) > _rank(winner)
             if is_beaten and not _is_retired(run) and not _is_deleted(run):
-                self._client.set_tag(run.info.run_id, "bv.retired", str(_generation(run)))
+                with optional():  # for another user's pin, the model's tag tells of a later one that is gone
+                    self._client.set_tag(run.info.run_id, "bv.retired", str(_generation(run)))
 
     def _stored(self, pin: Pin, generation: int) -> Pin:
         files = {ROWS: pin.rows.to_parquet(index=False), CONTROLS: pin.controls.to_parquet(index=False)}
@@ -142,7 +155,7 @@ class Pins:
             "bv.test_set": pin.info.hash,
             "bv.generation": str(generation),
         }
-        experiment = self._store.experiment(EXPERIMENT, DESCRIPTION)
+        experiment = PINS.writable(self._store)
         run = self._client.create_run(experiment, tags=tags, run_name=f"{self.name} test set {pin.info.hash[:8]}").info
         info = pin.info.model_copy(update={"run_id": run.run_id, "created_ms": run.start_time})
         files[INFO] = info.model_dump_json(indent=1).encode()
@@ -157,18 +170,17 @@ class Pins:
             self._client.set_terminated(run.run_id, status)
         return Pin(info, pin.rows, pin.controls)
 
-    def _tag_model(self, pin: PinInfo) -> None:
-        if self._is_registered and self._tags.get("bv.test_set") != pin.hash:
-            upsert(self._client.set_registered_model_tag, self.name, "bv.pin_key", self._key)
-            upsert(self._client.set_registered_model_tag, self.name, "bv.test_set", pin.hash)
+    def _tag_model(self, run: Run) -> None:
+        if self._is_registered and self._tags.get("bv.test_set") != (content_hash := run.data.tags["bv.test_set"]):
+            PINS.enlist(self._store, self.name, run.info.experiment_id)
+            registry.tag_model(self._store, self.name, {"bv.pin_key": self._key, "bv.test_set": content_hash})
 
     def _key_of_name(self) -> str:
         """A name has a series of keys. It moves on to the next once a renamed model has taken one along."""
         own = None
         for turn in count():
             key = hashlib.sha256((f"{self.name}/{turn}" if turn else self.name).encode()).hexdigest()[:32]
-            holders = self._client.search_registered_models(f"tags.`bv.pin_key` = '{key}'")
-            if any(model.name != self.name for model in holders):
+            if registry.is_tag_of_another(self._store, self.name, "bv.pin_key", key):
                 own = None
             elif self._runs(key):
                 own = key
@@ -177,9 +189,9 @@ class Pins:
         return own or key
 
     def _runs(self, key: str | None = None) -> list[Run]:
-        experiment = self._client.get_experiment_by_name(EXPERIMENT)
+        experiments = PINS.readable(self._store, self._tags)
         query = f"tags.`bv.pin_key` = '{key or self._key}'"
-        return self._client.search_runs([experiment.experiment_id], query, ViewType.ALL) if experiment else []
+        return self._client.search_runs(experiments, query, ViewType.ALL) if experiments else []
 
     def _winner(self) -> Run | None:
         def is_storing(run: Run) -> bool:

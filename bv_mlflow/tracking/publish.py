@@ -10,6 +10,8 @@ from mlflow.exceptions import MlflowException
 from ..errors import CouldNotFinish
 from ..results.analysis import Analysis, ModelInfo
 from .descriptions import Kind
+from .permissions import needed, optional
+from .registry import tag_version, tags_of
 from .runs import ANALYSIS_KEY, FLOOR_KEY, FOLDER, MEASUREMENT_KEY, Run, as_metrics
 from .store import Store, upsert
 from .versions import aliases
@@ -63,7 +65,8 @@ def to_training_run(run: Run, analysis: Analysis, is_usual_loss: bool, to_source
     prefix = "bv/" if is_usual_loss else f"bv_{analysis.diagnosis.decomposition.loss.replace(':', '_')}/"
     metrics = {name.replace("bv/", prefix, 1): value for name, value in analysis.metrics.items()}
     if model_id := _if_logged(run.store, model.model_id):  # reruns pile up on its page, so it gets only a few
-        run.log(as_metrics({prefix + name: metrics[prefix + name] for name in HEADLINE}, model_id=model_id))
+        with optional("the metrics on the LoggedModel", "EDIT on its experiment"):
+            run.log(as_metrics({prefix + name: metrics[prefix + name] for name in HEADLINE}, model_id=model_id))
     if to_source_run and model.source_run_id:
         client.log_batch(model.source_run_id, as_metrics(metrics), synchronous=True)
 
@@ -79,9 +82,13 @@ def to_version(run: Run, analysis: Analysis, paragraphs: Mapping[Kind, str], rea
     tags |= {"bv.verdict": str(analysis.verdict), "bv.loss": analysis.diagnosis.decomposition.loss}
     tags |= {"bv.test_set": analysis.pin.hash, "bv.run_id": run.id}
     tags |= {"bv.gate_test_set": analysis.pin.hash, "bv.gate_run_id": run.id} if analysis.gate else {}
-    for name, value in tags.items():
-        if version.tags.get(name) != value:
-            upsert(client.set_model_version_tag, model.name, model.version, name, value)
+    present = tags_of(version)
+    tag_version(run.store, model.name, model.version, {k: v for k, v in tags.items() if present.get(k) != v})
+
+
+def require_editable_run(store: Store, run_id: str) -> None:
+    with needed("--log-to-source-run", f"EDIT on the experiment of the run {run_id}"):
+        store.client.set_tag(run_id, "mlflow.runName", store.client.get_run(run_id).info.run_name)
 
 
 def require_unmoved(store: Store, name: str, seen: dict[str, str | None]) -> None:

@@ -16,13 +16,15 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 from mlflow.tracking.context.registry import resolve_tags
 from mlflow.tracking.fluent import _get_experiment_id
+from mlflow.utils.uri import is_local_uri
 
 from ..environment import environment
 from ..results.formats import ReadFile
 from .descriptions import Kind, with_paragraph
+from .homes import ANALYSES
+from .permissions import needed, optional
 from .store import Store
 
-EXPERIMENT = "bias-variance"
 FOLDER = "bias_variance"
 ANALYSIS_KEY, MEASUREMENT_KEY, FLOOR_KEY = "bv.key", "bv.measurement_key", "bv.floor_key"
 Stored = TypeVar("Stored")
@@ -80,16 +82,30 @@ def _callers_run(store: Store) -> tuple[str | None, bool]:
     return os.environ.get("MLFLOW_RUN_ID"), True
 
 
-def _experiment(store: Store, beside: str | None) -> str:
+def _new_run(store: Store, name: str, parent: Run | None, beside: str | None) -> Run:
+    def create(experiment_id: str) -> Run:
+        tags = resolve_tags({OURS: "bv-mlflow"} | ({PARENT: parent.id} if parent else {}))
+        return Run(store, store.client.create_run(experiment_id, tags=tags, run_name=name).info.run_id, experiment_id)
+
+    if chosen := parent.experiment_id if parent else _callers_experiment(store):
+        with needed("Storing results", f"EDIT on the experiment that is set, {chosen}"):
+            return create(chosen)
+    if beside:
+        with optional():
+            return create(beside)
+    return create(ANALYSES.writable(store))
+
+
+def _callers_experiment(store: Store) -> str | None:
     chosen = _get_experiment_id() if store.is_callers else None
-    named = mlflow.tracking.fluent._active_experiment_id or {"MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME"} & set(
-        os.environ
-    )
-    return (
-        chosen
-        if chosen and (named or chosen != "0")
-        else beside or store.experiment(EXPERIMENT, "Analyses by bv-mlflow.")
-    )
+    variables = {"MLFLOW_EXPERIMENT_ID", "MLFLOW_EXPERIMENT_NAME"} & set(os.environ)
+    return chosen if mlflow.tracking.fluent._active_experiment_id or variables or chosen != "0" else None
+
+
+def _require_artifacts(run: Run) -> None:
+    """An object store's keys are not the server's, so they are tried before the work. The report replaces this page."""
+    if not is_local_uri(run.store.client.get_run(run.id).info.artifact_uri):
+        run.store.upload(run.id, FOLDER, {"report.html": b"This job has not finished."})
 
 
 @contextmanager
@@ -98,7 +114,7 @@ def logging_run(store: Store, name: str, parent: Run | None = None, beside: str 
 
     `beside` is the experiment for a new run, where the caller has set none.
     """
-    client = store.client
+    client, is_first = store.client, parent is None
     run_id, ours = (None, True) if parent else _callers_run(store)
     if run_id:
         joined = client.get_run(run_id)
@@ -111,10 +127,10 @@ def logging_run(store: Store, name: str, parent: Run | None = None, beside: str 
     if run_id and parent:
         run = parent
     else:
-        experiment = parent.experiment_id if parent else _experiment(store, beside)
-        tags = resolve_tags({OURS: "bv-mlflow"} | ({PARENT: parent.id} if parent else {}))
-        run, ours = Run(store, client.create_run(experiment, tags=tags, run_name=name).info.run_id, experiment), True
+        run, ours = _new_run(store, name, parent, beside), True
     try:
+        if is_first:
+            _require_artifacts(run)
         yield run
     except BaseException as error:
         if ours:

@@ -17,17 +17,23 @@ import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.tracking._tracking_service.utils import _use_tracking_uri
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.databricks_utils import get_databricks_host_creds
 from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.rest_utils import http_request
 from mlflow.utils.uri import get_uri_scheme
 
 from ..environment import environment
-from ..errors import BadInput, CouldNotFinish, listing, redact
+from ..errors import BadInput, CouldNotFinish, describe, listing, redact
 from .links import Links
+from .permissions import is_denied
 
 CONNECT_SECONDS = 7
+PASSING_TROUBLE = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE)
 DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
 QUIET = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
-PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
+PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "7", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
+"""Two minutes, for a rate limit or a restart of a server that has answered once."""
 
 Answer = TypeVar("Answer")
 
@@ -38,27 +44,44 @@ log = logging.getLogger(__name__)
 class Store:
     client: MlflowClient
     uri: str
+    registry_uri: str
     scratch: Path
     is_callers: bool
     """Whether MLflow's own settings, and so the active run and experiment, refer to this store."""
+
+    @property
+    def is_databricks(self) -> bool:
+        return self.uri.startswith("databricks")
+
+    @property
+    def is_unity_catalog(self) -> bool:
+        return self.registry_uri.startswith(("databricks-uc", "uc:"))
+
+    @property
+    def has_accounts(self) -> bool:
+        """Whether a write may be refused. A database that is opened directly refuses none."""
+        return any(uri.startswith(("http", "databricks", "uc:")) for uri in (self.uri, self.registry_uri))
 
     def folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def download(self, artifact_uri: str) -> Path:
-        return Path(
-            mlflow.artifacts.download_artifacts(artifact_uri, dst_path=str(self.folder()), tracking_uri=self.uri)
-        )
+        with _object_store():
+            return Path(
+                mlflow.artifacts.download_artifacts(artifact_uri, dst_path=str(self.folder()), tracking_uri=self.uri)
+            )
 
     def upload(self, run_id: str, folder_name: str | None, files: dict[str, bytes]) -> None:
         folder = self.folder()
         for name, content in files.items():
             (folder / name).write_bytes(content)
-        self.client.log_artifacts(run_id, str(folder), folder_name)
+        with _object_store():
+            self.client.log_artifacts(run_id, str(folder), folder_name)
 
     def artifact(self, run_id: str, path: str) -> bytes | None:
         try:
-            return Path(self.client.download_artifacts(run_id, path, str(self.folder()))).read_bytes()
+            with _object_store():
+                return Path(self.client.download_artifacts(run_id, path, str(self.folder()))).read_bytes()
         except (MlflowException, OSError) as error:
             log.debug("No %s in run %s: %s", path, run_id, redact(str(error)))
             return None
@@ -88,24 +111,35 @@ class Store:
 
     @property
     def links(self) -> Links:
-        return Links(self.uri)
+        return Links(get_databricks_host_creds(self.uri).host if self.is_databricks else self.uri, self.is_databricks)
+
+
+@contextmanager
+def _object_store() -> Iterator[None]:
+    """Each cloud's library has errors of its own."""
+    try:
+        yield
+    except (MlflowException, OSError):
+        raise
+    except Exception as error:
+        raise OSError(
+            f"{describe(error)}. The artifact store is reached directly, so this machine needs its library and keys"
+        ) from error
 
 
 def upsert(write: Callable[..., object], *arguments: object) -> None:
     """MLflow looks and then inserts, so of two jobs that write the same new thing at once, one must write again."""
     try:
         write(*arguments)
-    except MlflowException:
+    except MlflowException as error:
+        if is_denied(error):
+            raise
         write(*arguments)
 
 
 def is_missing(error: MlflowException) -> bool:
     """An alias that does not exist is reported as an invalid parameter."""
     return error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE", "NOT_FOUND")
-
-
-def is_denied(error: MlflowException) -> bool:
-    return error.error_code == "PERMISSION_DENIED" or error.get_http_status_code() == HTTPStatus.FORBIDDEN
 
 
 @contextmanager
@@ -120,8 +154,12 @@ def connect(uri: str | None = None, create: bool = False) -> Iterator[Store]:
         for address in dict.fromkeys((tracking, registry)):
             _probe(address, create)
         try:
-            yield Store(MlflowClient(tracking, registry), tracking, Path(scratch), uri is None)
+            yield Store(MlflowClient(tracking, registry), tracking, registry, Path(scratch), uri is None)
         except (MlflowException, sqlalchemy.exc.SQLAlchemyError, OSError) as error:
+            if isinstance(error, MlflowException) and is_denied(error):
+                raise BadInput(
+                    f"MLflow refused this account: {error}. docs/teams.md lists what each command needs."
+                ) from error
             raise CouldNotFinish(
                 f"Working with the MLflow store at {tracking} failed: {error}\n"
                 "Finished work is kept: run the same command again once that is mended."
@@ -144,8 +182,22 @@ def _probe(uri: str, create: bool) -> None:
     if scheme in DATABASES:
         _check_schema(uri, create)
     elif scheme in ("http", "https"):
-        with environment({"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}):
-            _reach(uri, lambda: MlflowClient(uri, uri).search_experiments(max_results=1))
+        status = _reach(uri, lambda: _status(uri))
+        if status == HTTPStatus.UNAUTHORIZED:
+            raise BadInput(
+                f"MLflow at {uri} asks for a login. Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or "
+                "MLFLOW_TRACKING_TOKEN."
+            )
+        if status not in (HTTPStatus.OK, HTTPStatus.FORBIDDEN, *PASSING_TROUBLE):
+            raise CouldNotFinish(f"Cannot reach MLflow at {uri} (HTTP status {status}). Check MLFLOW_TRACKING_URI.")
+
+
+def _status(uri: str) -> int:
+    """Of one request, which is not repeated."""
+    request = {"json": {"max_results": 1}, "max_retries": 1, "retry_codes": (), "respect_retry_after_header": False}
+    return http_request(
+        get_default_host_creds(uri), "/api/2.0/mlflow/experiments/search", "POST", **request
+    ).status_code
 
 
 def _is_absent(uri: str) -> bool:

@@ -9,9 +9,9 @@ import pandas as pd
 from mlflow.models import Model as MLmodel
 from mlflow.models import infer_signature
 
+from .registry import as_stored, registered_model
 from .runs import Run
 from .store import Store
-from .versions import registered_model
 
 
 def register(store: Store, name: str, model: Any, X: pd.DataFrame) -> str:
@@ -52,6 +52,6 @@ def register_folder(
     if registered_model(store, name) is None:
         client.create_registered_model(name)
     version = client.create_model_version(
-        name, logged.model_uri, run_id, dict(tags), description=description, model_id=logged.model_id
+        name, logged.model_uri, run_id, as_stored(store, tags), description=description, model_id=logged.model_id
     )
     return str(version.version)

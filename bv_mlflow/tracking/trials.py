@@ -10,8 +10,9 @@ from mlflow.entities import RunTag
 from mlflow.exceptions import MlflowException
 
 from ..errors import BadInput, nearest
+from .permissions import optional
 from .runs import OURS, PARENT, Run, as_metrics, logging_run
-from .store import Store, is_denied, is_missing
+from .store import Store, is_missing
 
 MOST_TRIALS = 2000
 MODEL_NAMES = ("best_estimator", "model")
@@ -93,13 +94,10 @@ def write_on(trial: TrialRun, comparison: Run, metrics: Mapping[str, float], tag
     """False if that is not permitted. A child of the comparison then carries the trial's name, params and metrics."""
     data = trial.run.data
     new_metrics = {name: value for name, value in metrics.items() if data.metrics.get(name) != value}
-    try:
-        new_tags = [RunTag(*pair) for pair in {**tags, "bv.comparison_run_id": comparison.id}.items()]
+    new_tags = [RunTag(*pair) for pair in {**tags, "bv.comparison_run_id": comparison.id}.items()]
+    with optional():
         comparison.store.client.log_batch(trial.id, as_metrics(new_metrics), tags=new_tags, synchronous=True)
         return True
-    except MlflowException as error:
-        if not is_denied(error):
-            raise
     with logging_run(comparison.store, trial.name, comparison) as child:
         child.log(as_metrics({**trial.own_metrics, **metrics}), data.params, {**tags, "bv.trial_run_id": trial.id})
     return False

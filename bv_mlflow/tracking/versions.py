@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
-from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.utils.validation import _validate_model_name
 
 from ..errors import BadInput, nearest
+from . import registry
+from .registry import all_versions, registered_model
 from .store import Store, is_missing
 
 FORMS = "models:/NAME/VERSION, models:/NAME@ALIAS, models:/NAME/latest, a model id or runs:/RUN_ID/PATH"
@@ -46,26 +48,16 @@ def resolve(store: Store, uri: str) -> ResolvedModel:
 
 
 def of_version(store: Store, version: ModelVersion) -> ResolvedModel:
-    number, match = str(version.version), _MODEL_ID.fullmatch(version.source or "")
-    location = store.client.get_model_version_download_uri(version.name, number)
+    version, match = registry.in_full(store, version), _MODEL_ID.fullmatch(version.source or "")
     return ResolvedModel(
-        location,
+        registry.files_of(store, version),
         version.name,
-        number,
+        str(version.version),
         match and match[1],
         version.run_id or None,
         version.creation_timestamp,
-        version.tags,
+        registry.tags_of(version),
     )
-
-
-def registered_model(store: Store, name: str) -> RegisteredModel | None:
-    try:
-        return store.client.get_registered_model(name)
-    except MlflowException as error:
-        if is_missing(error):
-            return None
-        raise
 
 
 def require_model(store: Store, name: str) -> None:
@@ -91,25 +83,10 @@ def aliases(store: Store, name: str) -> dict[str, str]:
     return {alias: str(version) for alias, version in store.client.get_registered_model(name).aliases.items()}
 
 
-def all_versions(store: Store, name: str) -> list[ModelVersion]:
-    """Oldest first. MLflow's filters have no escapes, so awkward characters become wildcards."""
-    pattern = re.sub(r"[^\w .-]", "_", name, flags=re.ASCII)
-    return sorted((v for v in _search(store, f"name LIKE '{pattern}'") if v.name == name), key=lambda v: int(v.version))
-
-
-def _search(store: Store, query: str) -> list[ModelVersion]:
-    page = store.client.search_model_versions(query)
-    found = list(page)
-    while page.token:
-        page = store.client.search_model_versions(query, page_token=page.token)
-        found += page
-    return found
-
-
 def _version(store: Store, name: str, mark: str, which: str) -> ModelVersion:
     require_model(store, name)
     if mark == "@" and which.lower() != "latest":
-        known = aliases(store, name)
+        known, which = aliases(store, name), registry.spelt_alias(store, which)
         if which not in known:
             raise BadInput(f"{name!r} has no alias {which!r}. {nearest(which, known) if known else 'It has none yet.'}")
         which = known[which]
@@ -126,7 +103,7 @@ def _logged_model(store: Store, model_id: str) -> ResolvedModel:
     unregistered = ResolvedModel(
         model.artifact_location, model_id=model_id, run_id=model.source_run_id, created_ms=model.creation_timestamp
     )
-    return _as_registered(store, [f"models:/{model_id}", model.artifact_location]) or unregistered
+    return _as_registered(store, [f"models:/{model_id}", model.artifact_location], model.source_run_id) or unregistered
 
 
 def _run_artifact(store: Store, run_id: str, path: str) -> ResolvedModel:
@@ -136,16 +113,16 @@ def _run_artifact(store: Store, run_id: str, path: str) -> ResolvedModel:
     ]
     if named := [model for model in logged if model.name == path]:
         newest = max(named, key=lambda model: model.creation_timestamp)
-        return _as_registered(store, [uri]) or _logged_model(store, newest.model_id)
+        return _as_registered(store, [uri], run_id) or _logged_model(store, newest.model_id)
     location = f"{run.info.artifact_uri}/{path}"
-    return _as_registered(store, [uri, location]) or ResolvedModel(
+    return _as_registered(store, [uri, location], run_id) or ResolvedModel(
         location, run_id=run_id, created_ms=run.info.start_time
     )
 
 
-def _as_registered(store: Store, sources: list[str]) -> ResolvedModel | None:
+def _as_registered(store: Store, sources: list[str], run_id: str | None) -> ResolvedModel | None:
     """A model that is registered under one name shares that name's pin, whichever way it is pointed to."""
-    versions = [v for source in sources if "'" not in source for v in _search(store, f"source_path = '{source}'")]
+    versions = registry.versions_from(store, sources, run_id)
     if len({version.name for version in versions}) != 1:
         return None
     return of_version(store, max(versions, key=lambda version: int(version.version)))

@@ -281,6 +281,7 @@ def test_a_result_outlives_the_server_and_is_logged_later_without_refits(served,
     folder = str(tmp_path / "fits")
     uri = served.add(Spy(folder, 0.3), table(), code_paths=[ESTIMATORS])
     table().to_csv("train.csv", index=False)
+    os.environ["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "1"
     job = subprocess.Popen(
         command("run", uri, "--data", "train.csv", "--workers", "1", *QUICK_FLAGS), stderr=subprocess.PIPE, text=True
     )

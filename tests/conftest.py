@@ -1,7 +1,7 @@
 import os
 
 os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true", "RAY_USAGE_STATS_ENABLED": "0"}
-os.environ["UV_PYTHON_DOWNLOADS"] = "never"
+os.environ |= {"UV_PYTHON_DOWNLOADS": "never", "AWS_EC2_METADATA_DISABLED": "true"}
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
 for name in [name for name in os.environ if name.startswith("MLFLOW_") and "TELEMETRY" not in name] + ["RAY_ADDRESS"]:
     os.environ.pop(name, None)
@@ -73,7 +73,7 @@ def served(empty_store, tmp_path):
 def pytest_collection_modifyitems(items):
     """The quick tier: what needs no store, Ray or browser, and the tests that are marked as such."""
     for item in items:
-        starts_processes = item.path.parent.name in ("compute", "project", "steps")
+        starts_processes = item.path.parent.name in ("compute", "project", "steps", "team")
         if not starts_processes and "empty_store" not in item.fixturenames:
             item.add_marker(pytest.mark.quick)
 

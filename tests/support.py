@@ -81,15 +81,15 @@ def row_set(frame):
 class Registry:
     """Points MLflow at a store, and puts everything back after."""
 
-    def __init__(self, uri):
-        self.uri = uri
+    def __init__(self, uri, experiment="training"):
+        self.uri, self._experiment = uri, experiment
 
     def __enter__(self):
         self._environment = dict(os.environ)
         os.environ["MLFLOW_TRACKING_URI"] = self.uri
         mlflow.set_tracking_uri(self.uri)
         self.client = mlflow.MlflowClient()
-        self.training = self.client.create_experiment("training")
+        self.training = self.client.create_experiment(self._experiment)
         return self
 
     def __exit__(self, *exception):

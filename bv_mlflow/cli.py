@@ -13,6 +13,7 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import Field
+from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -93,7 +94,7 @@ def command(*parameters: Decorator) -> Decorator:
                 click.echo(json.dumps(summary))
             else:
                 _print(results)
-            if code := GATE_EXIT_CODES.get(summary.get("outcome", "")):
+            if code := summary.get("exit_code") or GATE_EXIT_CODES.get(summary.get("outcome", "")):
                 sys.exit(code)
 
         for parameter in reversed([*parameters, *OUTPUT]):
@@ -141,23 +142,35 @@ def apply(**options: Any) -> Any:
     click.option("--policy", metavar="FILE", help="Limits, in YAML."),
     click.option("--promote", metavar="ALIAS", help="On a pass, move this alias to the version."),
     click.option("--pending", is_flag=True, help="MODEL_URI is a name: gate each newer version not yet gated."),
+    click.option("--report-dir", type=Path, metavar="DIR", help="Also write the reports and summary.md here."),
     *_flags(bv_mlflow.gate),
 )
-def gate(model_uri: str, pending: bool, **options: Any) -> Any:
+def gate(model_uri: str, pending: bool, report_dir: Path | None, **options: Any) -> Any:
     """Judge a version against the champion, and promote it if it passes."""
-    if not pending:
-        analysis = bv_mlflow.gate(model_uri, **options)
-        return [analysis], analysis.summary()
-    gated = bv_mlflow.gate_pending(model_uri, **options)
-    outcomes = {analysis.gate.outcome for analysis in gated if analysis.gate}
-    outcome = next((outcome for outcome in GATE_EXIT_CODES if outcome in outcomes), "passed")
-    summary = {
-        "model": model_uri,
-        "passed": outcome == "passed",
-        "outcome": outcome,
-        "gated": [a.summary() for a in gated],
-    }
-    return gated if gated else ["No version is waiting for the gate."], summary
+    if report_dir:
+        _make_folder(report_dir)
+    failure = None
+    try:
+        gated = bv_mlflow.gate_pending(model_uri, **options) if pending else [bv_mlflow.gate(model_uri, **options)]
+    except Error as error:
+        if not error.done:
+            raise
+        click.echo(f"Error: {error}", err=True)  # a promotion beside it must still reach the next step
+        gated, failure = list(error.done), error
+
+    from .report import pipeline
+
+    if report_dir:
+        pipeline.write_reports(gated, report_dir)
+    summary = pipeline.pending_summary(model_uri, gated, failure) if pending else gated[0].summary()
+    return gated if gated else [pipeline.NONE_WAITING], summary
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise click.BadParameter(f"{error.strerror}. Name another folder.", param_hint="--report-dir") from None
 
 
 @command(

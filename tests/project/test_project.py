@@ -161,10 +161,50 @@ def test_the_pipeline_that_promotes(registry):
     assert sum("mlflow.parentRunId" in run.data.tags for run in registry.runs("project")) == 3
 
 
-def test_the_workflows_command_is_valid():
+def play_the_workflow(tmp_path):
+    """Its shell steps, as GitHub runs them. Gives the last one's exit code, the outputs and the summary."""
     workflow = yaml.safe_load((ROOT / "pipelines/github-workflow.yml").read_text())
-    _, name, *flags = shlex.split(workflow["jobs"]["gate"]["steps"][-1]["run"])
-    assert cli.commands.commands[name].make_context(name, flags).params["pending"]
+    variables = os.environ | {name: value for name, value in workflow["env"].items() if "${{" not in value}
+    variables |= {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "RUNNER_TEMP": str(tmp_path)}
+    for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"):
+        variables[name] = name
+        Path(name).write_text("")
+    scripts = [step["run"] for step in workflow["jobs"]["gate"]["steps"] if "run" in step and step["name"] != "Install"]
+    *before, last = [
+        subprocess.run(["bash", "-ec", script], env=variables, capture_output=True, text=True) for script in scripts
+    ]
+    assert [step.stderr for step in before if step.returncode] == []
+    outputs = dict(line.split("=") for line in Path("GITHUB_OUTPUT").read_text().splitlines())
+    return last.returncode, outputs, Path("GITHUB_STEP_SUMMARY").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("jq") and not os.environ.get("CI"), reason="needs jq")
+def test_the_workflow_is_green_on_a_promotion_after_a_rejection_and_red_on_a_rejection_alone(registry, tmp_path):
+    data = table(1500).rename(columns={"y": "target"})
+    Path("data").mkdir()
+    data.to_csv("data/all.csv", index=False)
+    for alpha in (300, 9000, 1):
+        registry.add(Ridge(alpha), data, "diabetes", "target")
+    registry.client.set_registered_model_alias("diabetes", "champion", "1")
+
+    code, outputs, summary = play_the_workflow(tmp_path)
+    assert (code, outputs) == (0, {"decision": "passed", "promoted_version": "3"})
+    assert re.findall(r"## diabetes (v\d)\n\n\*\*(\w+)", summary) == [("v3", "Promoted"), ("v2", "Rejected")]
+    assert sorted(os.listdir("reports")) == ["summary.md", "v2.html", "v3.html"]
+
+    registry.add(Ridge(9000), data, "diabetes", "target")
+    assert play_the_workflow(tmp_path)[:2] == (1, {"decision": "rejected", "promoted_version": ""})
+
+
+def test_the_pipeline_promotes_a_users_own_model(registry):
+    table(900).to_csv("all.csv", index=False)
+    registry.add(Ridge(), table(900), name=None)
+    mlflow_run(
+        "main",
+        {"name": "mine", "data": "all.csv", "target": "y", "model": registry.last.model_uri},
+        project=ROOT / "pipelines",
+    )
+    assert registry.aliases("mine") == {"champion": 1}
 
 
 def test_the_tutorial(tmp_path):

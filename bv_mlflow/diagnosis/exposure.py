@@ -71,6 +71,10 @@ def find_exposure(job: Job, predictions: Predictions) -> Exposure:
     return found(state="seen", why_no_stand_in=why)
 
 
+def is_the_same(registered: Served, refit: Served, data: TrainTest) -> bool:
+    return _gap_to(registered, [refit], data).value <= SAME * _loss([refit], data)
+
+
 def is_another_seed(registered: Served, refits: Sequence[Served], data: TrainTest) -> bool:
     """Whether the weights could be one more of these refits, so that the refits say what to expect of them."""
     loss = _loss(refits, data)

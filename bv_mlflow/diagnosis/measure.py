@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ..models.messages import UNCHANGED, Failure
+from ..models.messages import UNCHANGED, Failure, Served
 from ..results.measurement import Measurement, Predictions
 from .decompose import decompose, on_disjoint_splits
-from .exposure import find_exposure
+from .exposure import find_exposure, is_the_same
 from .job import Job
 
 MAX_TRAIN_ROWS_SCORED = 5000
@@ -28,11 +28,23 @@ def measure(asked: Job) -> Measurement:
 def with_registered_weights(job: Job, measurement: Measurement) -> Measurement:
     answer = job.model.answer("serve")
     if isinstance(answer, Failure) and answer.kind == "raised":
-        return _not_served(measurement, answer.cause)
+        return _not_served(with_two_seeds(job, measurement), answer.cause)
     if job.model.checked(answer).values.shape != job.data.observed.shape:
-        return _not_served(measurement, f"It gives {answer.values[0].size} values for each row.")
-    predictions = replace(measurement.predictions, registered=answer)
+        return _not_served(with_two_seeds(job, measurement), f"It gives {answer.values[0].size} values for each row.")
+    predictions = replace(with_two_seeds(job, measurement, answer).predictions, registered=answer)
     return measurement.model_copy(update={"predictions": predictions, "exposure": find_exposure(job, predictions)})
+
+
+def with_two_seeds(job: Job, measurement: Measurement, registered: Served | None = None) -> Measurement:
+    """A gate must know what a seed does. Registered weights that equal the first refit show that it does nothing."""
+    refits = measurement.predictions.refits
+    if len(refits) > 1:
+        return measurement
+    second = refits[0]
+    if registered is None or not is_the_same(registered, second, job.data):
+        [fit] = job.pool.run([replace(job.split(UNCHANGED, 1).whole, serve="test")])
+        second = fit.served or second
+    return measurement.model_copy(update={"predictions": replace(measurement.predictions, refits=[*refits, second])})
 
 
 def _not_served(measurement: Measurement, cause: str) -> Measurement:

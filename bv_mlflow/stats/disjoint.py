@@ -27,6 +27,9 @@ STEP_LIMIT = 2
 """Twice the rows at best halve the variance of an average, so the share may move by this factor at most."""
 UNITS_PER_SPLIT = 2400
 """On fewer units than this, two splits often agree by chance, so more are made before the precision is trusted."""
+UNITS_FOR_ONE_SPLIT = 4000
+LEAST_LONE_ERROR, LONE_CAUTION = 0.05, 1.5
+"""One split's estimate of its own error is rough, so it has a least value, and must meet the precision with room."""
 STEP_ERROR, STEP_ERROR_PER_UNIT, STEP_ERROR_IF_CUT_SHORT = 0.11, 2.2, 0.3
 """The relative error of the variance that is due to the step to full size. Calibrated on benchmarks/truth."""
 
@@ -73,8 +76,25 @@ def plan(units: Units, thinning: int, rng: Generator) -> Split[Rows]:
 
 
 def fewest_splits(n_units: int, loss: str) -> int:
-    least = 4 if loss == "log" else 2  # the centre of the log loss needs many fits
+    """The centre of the log loss needs many fits, and that of a deviance more than two."""
+    one_will_do = n_units >= UNITS_FOR_ONE_SPLIT and loss.startswith(("squared", "absolute", "pinball"))
+    least = 4 if loss == "log" else 1 if one_will_do else 2
     return int(np.clip(np.ceil(UNITS_PER_SPLIT / n_units), least, 10))
+
+
+def lone_error(p: Split[Array]) -> float:
+    """The relative error of one split's variance, from that split alone.
+
+    How each half moves when it is thinned is an independent draw of one thing. If that spreads over d directions, its
+    squared length has the relative variance 2 / d. The two draws show d twice: their squared cosine is about 1 / d, and
+    the log of the ratio of their squared lengths has the variance 4 / d.
+    """
+    a, b = (p.half_a - p.thin_a).ravel(), (p.half_b - p.thin_b).ravel()
+    if not (a.any() and b.any()):
+        return 1.0
+    relative_variance = (a @ b / np.linalg.norm(a) / np.linalg.norm(b)) ** 2 + np.log((a @ a) / (b @ b)) ** 2 / 4
+    # The step to full size adds the errors of three more such lengths.
+    return float(np.clip(np.sqrt(relative_variance * (1 + 1.5 * TRUST**2)), LEAST_LONE_ERROR, 1))
 
 
 def variance_at_full_size(m: Measures[Array], thinning: int) -> Array:
@@ -112,6 +132,8 @@ class Evidence:
     thinning: int
     n_units: int
     cut_short: bool = False
+    lone_error: float = 0.0
+    """Of the first split. It stands in for the spread among splits while there is only one."""
 
     @property
     def n_splits(self) -> int:
@@ -139,6 +161,8 @@ class Evidence:
 
     def resampling_error(self) -> float:
         """The standard error that more splits would remove from the variance, as a share of the loss."""
+        if self.n_splits == 1:
+            return LONE_CAUTION * self.lone_error * float(self._terms_from(np.array(self.means))[-1])
         return float(np.linalg.norm(self._resampling_errors()[:, Terms._fields.index("variance_share")]))
 
     def fall_past_limit(self) -> float:
@@ -152,14 +176,6 @@ class Evidence:
     def training_set_error(self) -> float:
         """The standard deviation of one fit's loss over training sets and seeds, relative to the loss."""
         return float(np.linalg.norm(self._training_set_errors()))
-
-    def seed_error(self) -> float:
-        """The standard deviation of a full-size fit's loss over seeds alone, beyond what the test rows cause."""
-        losses = self._by_block.loss
-        deviations = losses - losses.mean(axis=0)
-        total = np.sum(deviations.sum(axis=1) ** 2)
-        from_test_rows = np.sum(block_errors(deviations, self.shares) ** 2)
-        return float(np.sqrt(max(total - from_test_rows, 0) / max(self.n_splits - 1, 1)))
 
     @property
     def _by_block(self) -> Measures[Array]:
@@ -202,8 +218,10 @@ class Evidence:
         return gaps * shrinkage * np.sqrt(from_training_set / self.n_splits)
 
     def _relative_step_error(self, variance_share: float) -> float:
-        """What the variance is off by, however many splits are made."""
+        """What the variance is off by, beyond what the spread among splits shows."""
         error = np.hypot(STEP_ERROR, STEP_ERROR_PER_UNIT / np.sqrt(self.n_units)) * (1 - variance_share / 2)
+        if self.n_splits == 1:
+            error = np.hypot(error, self.lone_error)
         if self.cut_short:
             error = np.hypot(error, STEP_ERROR_IF_CUT_SHORT / np.sqrt(self.n_splits))
         return float(error)
@@ -215,6 +233,7 @@ class Tally:
     def __init__(self, scoring: Scoring, thinning: int, n_units: int) -> None:
         self._scoring, self._thinning, self._n_units = scoring, thinning, n_units
         self._parts: list[Sequence[Array]] = []
+        self._lone_error = 0.0
         self._linked = np.zeros_like(scoring.observed)
         self._spread = np.zeros(len(scoring.observed))
         self._loss = np.zeros(len(scoring.observed))
@@ -236,6 +255,7 @@ class Tally:
             sensitivity=spread(p.whole, p.thin_whole),
             half_sensitivity=(spread(p.half_a, p.thin_a) + spread(p.half_b, p.thin_b)) / 2,
         )
+        self._lone_error = self._lone_error or lone_error(p)
         self._parts.append([self._scoring.blocks.parts(measure) for measure in measures])
         self._linked += (loss.link(p.whole) + loss.link(p.thin_whole) + loss.link(p.half_a) + loss.link(p.half_b)) / 4
         self._spread += measures.half_variance
@@ -260,7 +280,7 @@ class Tally:
                 (m.loss_a + m.loss_b) / 2, m.half_variance
             )
             parts[:, Measures._fields.index("thin_variance")] *= _pair_to_many(m.thin_loss, m.thin_variance)
-        return Evidence(parts, self._scoring.blocks.shares, self._thinning, self._n_units, cut_short)
+        return Evidence(parts, self._scoring.blocks.shares, self._thinning, self._n_units, cut_short, self._lone_error)
 
     def per_case(self, terms: Terms) -> PerCase:
         """Loss less variance is often negative at a single row, so each term's pattern is scaled to its total."""

@@ -10,7 +10,7 @@ from typing import Any
 from ..compute.cache import Cache
 from ..diagnosis.advise import advise, presented
 from ..diagnosis.job import Job
-from ..diagnosis.measure import measure, with_registered_weights
+from ..diagnosis.measure import measure, with_registered_weights, with_two_seeds
 from ..gating.contender import Contender
 from ..options import AdviceOptions
 from ..results.analysis import Analysis
@@ -81,7 +81,7 @@ def _measure(job: Job, prepared: Prepared) -> Measurement:
     if prepared.loaded.info.what_if:
         why = "With changed hyperparameters, the refits are not of the registered model."
         exposure = Exposure(has_frozen_parts=job.model.description.has_frozen_parts)
-        return measurement.model_copy(update={"why_not_served": why, "exposure": exposure})
+        return with_two_seeds(job, measurement).model_copy(update={"why_not_served": why, "exposure": exposure})
     return with_registered_weights(job, measurement)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from mlxtend.evaluate import bias_variance_decomp
+from sklearn.datasets import make_friedman1
 from sklearn.ensemble import BaggingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -143,3 +144,20 @@ def test_grouped_rows_need_their_groups_to_match_the_truth():
     )
     assert with_groups == pytest.approx(truth, rel=0.2)
     assert without < truth / 5
+
+
+@pytest.mark.parametrize("columns", [4, 64])
+def test_one_split_shows_its_own_error(columns):
+    """The variance of least squares is a chi-square with as many degrees as the model has weights."""
+    errors = []
+    for seed in range(20):
+        result = bias_variance(LinearRegression(), *linear(6000, seed, columns)[:2], workers=1)
+        errors.append(result.evidence.lone_error)
+    assert result.n_refits == 6
+    assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(1.36 * np.sqrt(2 / (columns + 1)), rel=0.3)
+
+
+def test_one_split_is_not_trusted_for_a_model_that_varies_in_few_ways():
+    X, y = make_friedman1(6000, noise=1, random_state=0)
+    counts = [bias_variance(DecisionTreeRegressor(max_depth=3), X, y, seed=seed).n_refits for seed in range(10)]
+    assert counts.count(6) <= 2

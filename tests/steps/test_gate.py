@@ -5,12 +5,13 @@ import pytest
 import xgboost
 from estimators import Spy, fits
 from sklearn.dummy import DummyRegressor
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, SGDRegressor
 from sklearn.tree import DecisionTreeRegressor
 from support import QUICK, QUICK_FLAGS, cli_json, table
 
 import bv_mlflow
 from bv_mlflow import BadInput, CouldNotFinish
+from bv_mlflow.results.measurement import Predictions
 from bv_mlflow.tracking import publish
 
 TRAIN, TEST = table(), table(1000, 1)
@@ -192,3 +193,13 @@ def test_a_native_booster_is_judged_with_all_the_trees_that_mlflow_serves(regist
     served = ((mlflow.pyfunc.load_model(uri).predict(TEST.drop(columns="y")) - TEST.y) ** 2).mean()
     metrics = bv_mlflow.run(uri, TRAIN, test_data=TEST, **QUICK).metrics
     assert (metrics["bv/registered_loss"], metrics["bv/test_loss"]) == pytest.approx((served, served), rel=1e-3)
+
+
+@pytest.mark.parametrize(("model", "is_random"), [(Ridge(), False), (SGDRegressor(), True)])
+def test_after_one_split_the_gate_still_knows_what_a_seed_does(registry, model, is_random):
+    analysis = bv_mlflow.run(
+        registry.add(model, train := table(4000)), train, test_data=TEST, noise_variance=1, remedy_fits=0
+    )
+    folder = Path(registry.client.download_artifacts(analysis.run_id, "bias_variance"))
+    first, second = Predictions.from_npz((folder / "predictions.npz").read_bytes()).refits
+    assert (analysis.diagnosis.basis.n_refits, (first.values != second.values).any()) == (6, is_random)

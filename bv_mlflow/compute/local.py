@@ -35,6 +35,7 @@ class LocalBackend:
             # A forest shares its trees among threads at no cost, so it needs no second process.
             is_small = size_in_bytes(data.X) < BLAS_THREADS_FROM_BYTES
             threads = Threads(blas=1 if is_small else None, forests=joblib.cpu_count())
+        self._alone = self._shared = threads
         model.use(data, threads)
 
     @property
@@ -52,7 +53,7 @@ class LocalBackend:
             self._helpers = [
                 Helper(launcher, setup, self._waiting, self._ended, self._timeout) for _ in range(width - 1)
             ]
-            self._model.limit(threads)
+            self._shared = threads
 
     def run(self, batches: Iterator[Batch], done: Callable[[Batch], None]) -> Generator[Batch, None, None]:
         in_order: deque[Batch] = deque()
@@ -69,7 +70,7 @@ class LocalBackend:
                 if in_order[0].outcomes is not None:
                     yield in_order.popleft()
                 else:
-                    ended, outcomes = self._work_or_wait()
+                    ended, outcomes = self._work_or_wait(is_alone=len(in_order) == 1)
                     ended.outcomes = outcomes
                     done(ended)
         finally:
@@ -82,9 +83,10 @@ class LocalBackend:
             helper.stop()
         self._model.release()
 
-    def _work_or_wait(self) -> Ended:
+    def _work_or_wait(self, is_alone: bool) -> Ended:
         if not self._ended.empty() or (batch := self._next_waiting()) is None:
             return self._ended.get()
+        self._model.limit(self._alone if is_alone else self._shared)
         return batch, [self._model.answer("refit", refit, timeout=self._timeout) for refit in batch.refits]
 
     def _next_waiting(self) -> Batch | None:

@@ -133,8 +133,9 @@ class IsolatedModel(Model):
 
     def limit(self, threads: Threads) -> None:
         assert self._rows is not None
-        self._rows = self._rows[0], threads
-        self.ask("limit", threads)
+        if threads != self._rows[1]:
+            self._rows = self._rows[0], threads
+            self.ask("limit", threads)
 
     def launcher(self) -> Launcher:
         return self._launcher()

@@ -54,12 +54,18 @@ def find_remedies(job: Job, trials: Trials, result: Decomposition, budget: int, 
 
     # Bagging is measured even where it did not help, as the correlation that it shows is a finding of its own.
     bags = [each for each in tried if each.change.kind == "bagging" and each.gain]
+    candidates, changes = list[Candidate](), [UNCHANGED]
+    for candidate in {each.change.name: each for each in (*chosen, *bags)}.values():
+        with_it = list(
+            {change.name: change for change in (*changes, *(candidate.members or [candidate.change]))}.values()
+        )
+        if trials.spent + trials.cost(with_it) <= limit and not job.pool.out_of_time:
+            candidates, changes = [*candidates, candidate], with_it
+    trials.of(changes[::-1] if candidates else [])  # side by side
+
     measured: dict[str, Remedy] = {}
     bounds = {}
-    for candidate in {each.change.name: each for each in (*chosen, *bags)}.values():
-        changes = [UNCHANGED, *(candidate.members or [candidate.change])]
-        if trials.spent + trials.cost(changes) > limit or job.pool.out_of_time:
-            continue
+    for candidate in candidates:
         before, after = _before_and_after(trials, candidate)
         remedy = _remedy(job, candidate)
         if isinstance(before, RefitFailed) or isinstance(after, RefitFailed):

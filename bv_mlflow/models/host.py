@@ -46,7 +46,7 @@ class Host:
         self._was_trained = False
         self._secrets: set[str] = set()
         self._recipes: dict[str, Recipe] = {}
-        self._limits = ExitStack()
+        self._threads, self._limits = Threads(), ExitStack()
 
     def answer(self, request: str, *arguments: Any) -> Any:
         """Calls the method of that name. Whatever it raises becomes a `Failure`, with no secret in it."""
@@ -95,6 +95,8 @@ class Host:
         self.limit(threads)
 
     def limit(self, threads: Threads) -> None:
+        if threads == self._threads:
+            return
         self._limits.close()
         self._threads = threads
         if threads.every_pool:
@@ -103,7 +105,7 @@ class Host:
             self._limits.enter_context(threadpool_limits(threads.blas, "blas"))
 
     def release(self) -> None:
-        self._limits.close()
+        self.limit(Threads())
         self._recipes.clear()
 
     def serve(self, train_rows: Any = None) -> Served:

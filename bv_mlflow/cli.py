@@ -251,7 +251,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name, value in QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
     # Imports make millions of lasting objects, and looking for garbage among them took a fifth of a small job.
-    gc.set_threshold(50_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log.addHandler(logging.StreamHandler())

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
 
 from ..models.learner_plans import MOST_ROWS
 from ..models.messages import BAGGED_MEMBERS, UNCHANGED, Change
@@ -129,6 +128,8 @@ class Search:
 
     def _blend_weights(self, changes: Sequence[Change], n_folds: int, most: int) -> list[tuple[Change, float]]:
         """Non-negative least squares on the left-out predictions, with weights that add up to 1."""
+        from scipy.optimize import nnls  # slow to load, and a reused analysis never needs it
+
         observed, members = self.folds.outcomes(n_folds).observed, list(changes)
         while members:
             errors = np.column_stack(

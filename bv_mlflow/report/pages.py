@@ -6,9 +6,11 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from ..results.formats import ReadFile
 from .document import Document, as_cell
 from .markdown import markdown
 from .reports import document_of
+from .shapes import Bars, Plot
 
 
 def pages(result: Any, markdown_name: str) -> dict[str, bytes]:
@@ -16,15 +18,20 @@ def pages(result: Any, markdown_name: str) -> dict[str, bytes]:
     return {"report.html": _html(document, whole=True).encode(), markdown_name: markdown(document).encode()}
 
 
-def images(result: Any) -> dict[str, bytes]:
-    """MLflow can show these side by side for several runs."""
-    from .plots import png
+def images(result: Any, drawn_before: ReadFile) -> dict[str, bytes]:
+    """MLflow can show these side by side for several runs. Loading matplotlib takes longer than a reused analysis."""
 
-    return {f"{chart.file}.png": png(chart) for chart in document_of(result).charts if chart.file}
+    def png(chart: Bars | Plot) -> bytes:
+        from . import plots
+
+        return plots.png(chart)
+
+    charts = {f"{chart.file}.png": chart for chart in document_of(result).charts if chart.file}
+    return {name: drawn_before(name) or png(chart) for name, chart in charts.items()}
 
 
-def files(result: Any, markdown_name: str) -> dict[str, bytes]:
-    return pages(result, markdown_name) | images(result)
+def files(result: Any, markdown_name: str, drawn_before: ReadFile = lambda name: None) -> dict[str, bytes]:
+    return pages(result, markdown_name) | images(result, drawn_before)
 
 
 def notebook(result: Any) -> str:

@@ -8,7 +8,7 @@ from ..tracking import factories, publish
 from ..tracking.descriptions import Kind
 from ..tracking.permissions import needed, optional
 from ..tracking.pins import link_to
-from ..tracking.runs import FOLDER, Run, logging_run
+from ..tracking.runs import FOLDER, Run, logging_run, stored_file
 from .analyse import Analysed
 
 
@@ -16,7 +16,9 @@ def record(analysed: Analysed, run: Run) -> Analysis:
     prepared, loaded = analysed.prepared, analysed.prepared.loaded
     analysis = analysed.analysis.model_copy(update={"run_id": run.id, "url": run.url})
     paragraphs = _paragraphs(analysis, run)
-    files = analysed.measurement.files() | analysis.files() | pages.files(analysis, "advice.md")
+    earlier = analysed.analysis.run_id
+    report = pages.files(analysis, "advice.md", lambda name: stored_file(run.store, earlier, name) if earlier else None)
+    files = analysed.measurement.files() | analysis.files() | report
     publish.to_run(run, analysis, files, paragraphs)
 
     if prepared.pins and prepared.is_on_present_pin:

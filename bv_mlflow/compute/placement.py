@@ -20,8 +20,9 @@ FORK_SECONDS, LAUNCH_SECONDS = 0.2, 0.8
 WARM_UP_SECONDS = 0.15
 """Less fitting than this may be imports warming up, and says nothing of the model's speed."""
 THREAD_YIELD = 0.6
-"""What a further thread adds to a fit on a small table, where it spins much of the time."""
-LARGE_BYTES = 100e6
+"""What a further thread adds to a fit, since it spins much of the time."""
+LARGE_BYTES = 150e6
+"""Each helper holds the table several times over, so on a larger one they are left for the user to ask for."""
 MOST_PROCESSES = 12
 WORKER_BYTES = 300e6
 
@@ -31,7 +32,7 @@ class Placement:
         self._model, self._data, self._options, self._ray = model, data, options, ray
         self._local = LocalBackend(model, data, options)
         self._on_ray: Backend | None = None
-        self._may_widen = options.workers is None and not self._needs_ray
+        self._may_widen = options.workers is None and not self._needs_ray and size_in_bytes(data.X) < LARGE_BYTES
         self._cores = joblib.cpu_count()
         self._seconds = self._cpu_seconds = 0.0
         self._rows = 0
@@ -73,14 +74,8 @@ class Placement:
         if self._seconds < WARM_UP_SECONDS:
             return False
         more_threads = max(self._cpu_seconds / self._seconds - 1, 0)
-        if self._is_large and more_threads > (self._cores - 1) / 4:  # each helper would hold the table again
-            return False
         saved = seconds_ahead * (1 - (1 + THREAD_YIELD * more_threads) / self._cores)
         return saved > (FORK_SECONDS if self._model.is_isolated else LAUNCH_SECONDS)
-
-    @cached_property
-    def _is_large(self) -> bool:
-        return size_in_bytes(self._data.X) > LARGE_BYTES
 
     def _slots(self) -> int:
         return max(min(self._cores // self._options.cpus_per_fit, room_for(self._data)), 1)

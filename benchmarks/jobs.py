@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neural_network import MLPRegressor
@@ -53,6 +53,7 @@ LARGE = {
         *_friedman(40_000, 20),
     ),
     "xgboost": lambda: (_xgboost(), *_real("ggplot2", "diamonds", "price", 50_000)),
+    "gradient boosting": lambda: (GradientBoostingRegressor(), *_friedman(8000)),
     "svm": lambda: (SVR(C=10), *_friedman(7500)),
     "mlp": lambda: (
         make_pipeline(StandardScaler(), MLPRegressor(hidden_layer_sizes=(128, 64))),

@@ -64,7 +64,11 @@ def ours(estimator, data, rounds, **options):
     return timed(bias_variance, estimator, *data[:2], X_test=data[2], y_test=data[3], **options)
 
 
-def ours_same_refits(estimator, data, rounds):
+def by_default(estimator, data, rounds):
+    return ours(estimator, data, rounds, resampler="bootstrap", n_resamples=rounds)
+
+
+def on_ray(estimator, data, rounds):
     return ours(estimator, data, rounds, resampler="bootstrap", n_resamples=rounds, workers=2)
 
 
@@ -83,7 +87,7 @@ def two_bare_processes(estimator, data, rounds):
 
 
 def commands(estimator, data, rounds):
-    """`bv-mlflow run` on a fresh store, and then a gate whose champion is already analysed."""
+    """`bv-mlflow run` up to the verdict on a fresh store, and then a gate whose champion is already analysed."""
     import mlflow
 
     with tempfile.TemporaryDirectory() as folder:
@@ -104,11 +108,11 @@ def commands(estimator, data, rounds):
         mlflow.MlflowClient().set_registered_model_alias("m", "champion", "1")
 
         def command(*arguments):
-            files = ["--data", "train.csv", "--test-data", "test.csv", "--quiet"]
+            files = ["--data", "train.csv", "--test-data", "test.csv", "--remedy-fits", "0", "--quiet"]
             done = subprocess.run(
                 [sys.executable, "-m", "bv_mlflow", *arguments, *files], capture_output=True, text=True
             )
-            assert done.returncode in (0, 3), done.stderr
+            assert done.returncode in (0, 3, 4), done.stderr
 
         return timed(command, "run", "models:/m/1"), timed(command, "gate", "models:/m/2")
 
@@ -147,12 +151,13 @@ def small(names, rounds):
     show("Small jobs, in seconds", rows)
 
 
-def same_refits(name, rounds):
+def same_refits(name, rounds, turns):
     """In turns, since a machine's own speed can drift by more than the gap to be measured."""
-    methods = two_bare_processes, ours_same_refits
-    pairs = pd.DataFrame([{method.__name__: fresh(method, name, rounds) for method in methods} for _ in range(3)])
-    pairs["share of the bare speed-up"] = pairs.two_bare_processes / pairs.ours_same_refits
-    show("The same refits", pairs.T.to_dict() | {"median": pairs.median()})
+    methods = by_default, two_bare_processes, on_ray
+    times = pd.DataFrame([{method.__name__: fresh(method, name, rounds) for method in methods} for _ in range(turns)])
+    for method in ("by_default", "on_ray"):
+        times[f"bare/{method}"] = times.two_bare_processes / times[method]
+    show("The same refits", times.T.to_dict() | {"median": times.median()})
 
 
 if __name__ == "__main__":
@@ -162,10 +167,11 @@ if __name__ == "__main__":
     parser.add_argument(
         "--rounds", type=int, default=ROUNDS, help="time this many of the peers' rounds on large jobs, and scale up"
     )
+    parser.add_argument("--turns", type=int, default=3, help="how often to time the same refits")
     args = parser.parse_args()
     if "small" in args.parts:
         small([name for name in jobs.SMALL if args.only in name], ROUNDS)
     if "large" in args.parts:
         large([name for name in jobs.LARGE if args.only in name], args.rounds)
     if "same" in args.parts:
-        same_refits("forest", ROUNDS)
+        same_refits("forest", ROUNDS, args.turns)

@@ -116,7 +116,8 @@ def _beyond_arrow(column: Any) -> tuple[Any, ...]:
 def _to_arrow(frame: Any) -> pickle.PickleBuffer:
     import pyarrow as pa
 
-    table, sink = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1), pa.BufferOutputStream()
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    sink = pa.BufferOutputStream(pa.system_memory_pool())  # Arrow's own pool would keep the memory
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
     return pickle.PickleBuffer(sink.getvalue())

@@ -94,7 +94,8 @@ def prepare_and_free(
 ) -> list[Prepared]:
     """For a command that needs the files no further. A file as text is several times its table."""
     ready = prepare(session, models, input_files(session, models[0], data, test_data), use_pin=use_pin)
-    pyarrow.default_memory_pool().release_unused()
+    for pool in (pyarrow.default_memory_pool(), pyarrow.system_memory_pool()):  # the second trims NumPy's too
+        pool.release_unused()
     return ready
 
 

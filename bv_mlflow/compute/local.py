@@ -2,25 +2,20 @@
 
 import pickle
 import queue
-import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
-from typing import Any
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 
 import joblib
 
 from ..data.sample import size_in_bytes
-from ..errors import describe
 from ..models import wire
 from ..models.messages import Failure, FitData, Threads
 from ..options import ComputeOptions
-from .backend import LOOK_AHEAD, Batch, Outcome
-from .launcher import Launcher
+from .backend import LOOK_AHEAD, Batch
+from .helper import Ended, Helper
 from .model import Model
-from .process import ModelProcess
 
-Ended = tuple[Batch, list[Outcome]]
 BLAS_THREADS_FROM_BYTES = 50e6
 """On smaller tables BLAS threads mostly spin, which gains nothing and makes idle cores look busy."""
 
@@ -93,38 +88,3 @@ class LocalBackend:
         with suppress(queue.Empty):
             return self._waiting.get_nowait()
         return None
-
-
-class Helper:
-    """One more process for a model, with a thread that feeds it. If it ends, the others do the rest."""
-
-    def __init__(
-        self,
-        launcher: Launcher,
-        setup: Sequence[Any],
-        waiting: "queue.SimpleQueue[Batch | None]",
-        ended: "queue.SimpleQueue[Ended]",
-        timeout: float | None,
-    ) -> None:
-        self._process, self._timeout = ModelProcess(launcher), timeout
-        threading.Thread(target=self._serve, args=(setup, waiting, ended), daemon=True).start()
-
-    def stop(self) -> None:
-        self._process.kill()
-
-    def _serve(self, setup: Sequence[Any], waiting: Any, ended: Any) -> None:
-        with closing(self._process):
-            if any(self._answer(request) is not None for request in setup):
-                return
-            while not self._process.has_ended and (batch := waiting.get()):
-                outcomes: list[Any] = []
-                for refit in batch.refits:
-                    request = wire.dumps(("refit", refit))
-                    outcomes.append(outcomes[-1] if self._process.has_ended else self._answer(request, self._timeout))
-                ended.put((batch, outcomes))
-
-    def _answer(self, request: Sequence[Any], timeout: float | None = None) -> Any:
-        try:
-            return wire.loads_data(self._process.exchange(request, timeout))
-        except Exception as error:  # or the batch would be waited for without end
-            return Failure(describe(error))

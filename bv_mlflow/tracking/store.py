@@ -3,39 +3,28 @@
 import logging
 import os
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from http import HTTPStatus
 from pathlib import Path
-from typing import TypeVar
 
 import mlflow
 import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.tracking._tracking_service.utils import _use_tracking_uri
-from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.databricks_utils import get_databricks_host_creds
-from mlflow.utils.file_utils import local_file_uri_to_path
-from mlflow.utils.rest_utils import http_request
-from mlflow.utils.uri import get_uri_scheme
 
 from ..environment import environment
-from ..errors import BadInput, CouldNotFinish, describe, listing, redact
+from ..errors import BadInput, CouldNotFinish, describe, redact
 from .links import Links
 from .permissions import is_denied
+from .probe import DATABASES, probe, scheme_of, sqlite_file
 
-CONNECT_SECONDS = 7
-PASSING_TROUBLE = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE)
-DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
 QUIET = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "7", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
 """Two minutes, for a rate limit or a restart of a server that has answered once."""
 
-Answer = TypeVar("Answer")
 
 log = logging.getLogger(__name__)
 
@@ -103,9 +92,9 @@ class Store:
     def _artifacts_of(self, experiment: str) -> str | None:
         """Without a server MLflow would use the working folder, which under `mlflow run` can be a temporary one."""
         folder = f"bv-mlflow-artifacts/{experiment.replace(' ', '-')}"
-        if _scheme(self.uri) == "sqlite":
-            return str(_sqlite_file(self.uri).resolve().parent / folder)
-        if _scheme(self.uri) in DATABASES:
+        if scheme_of(self.uri) == "sqlite":
+            return str(sqlite_file(self.uri).resolve().parent / folder)
+        if scheme_of(self.uri) in DATABASES:
             return f"{self.client.get_experiment('0').artifact_location.rpartition('/')[0]}/{folder}"
         return None
 
@@ -152,7 +141,7 @@ def connect(uri: str | None = None, create: bool = False) -> Iterator[Store]:
     globally = _use_tracking_uri(uri) if uri else nullcontext()
     with environment(settings), globally, tempfile.TemporaryDirectory(prefix="bv-mlflow-") as scratch:
         for address in dict.fromkeys((tracking, registry)):
-            _probe(address, create)
+            probe(address, create)
         try:
             yield Store(MlflowClient(tracking, registry), tracking, registry, Path(scratch), uri is None)
         except (MlflowException, sqlalchemy.exc.SQLAlchemyError, OSError) as error:
@@ -164,96 +153,3 @@ def connect(uri: str | None = None, create: bool = False) -> Iterator[Store]:
                 f"Working with the MLflow store at {tracking} failed: {error}\n"
                 "Finished work is kept: run the same command again once that is mended."
             ) from error
-
-
-def _scheme(uri: str) -> str:
-    return get_uri_scheme(uri) if "://" in uri else ""
-
-
-def _sqlite_file(uri: str) -> Path:
-    return Path(sqlalchemy.make_url(uri).database or "")
-
-
-def _probe(uri: str, create: bool) -> None:
-    """MLflow would retry a wrong address for minutes, make an empty store at a wrong path, and migrate an old one."""
-    scheme = _scheme(uri)
-    if not create and _is_absent(uri):
-        raise _no_store(uri)
-    if scheme in DATABASES:
-        _check_schema(uri, create)
-    elif scheme in ("http", "https"):
-        status = _reach(uri, lambda: _status(uri))
-        if status == HTTPStatus.UNAUTHORIZED:
-            raise BadInput(
-                f"MLflow at {uri} asks for a login. Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or "
-                "MLFLOW_TRACKING_TOKEN."
-            )
-        if status not in (HTTPStatus.OK, HTTPStatus.FORBIDDEN, *PASSING_TROUBLE):
-            raise CouldNotFinish(f"Cannot reach MLflow at {uri} (HTTP status {status}). Check MLFLOW_TRACKING_URI.")
-
-
-def _status(uri: str) -> int:
-    """Of one request, which is not repeated."""
-    request = {"json": {"max_results": 1}, "max_retries": 1, "retry_codes": (), "respect_retry_after_header": False}
-    return http_request(
-        get_default_host_creds(uri), "/api/2.0/mlflow/experiments/search", "POST", **request
-    ).status_code
-
-
-def _is_absent(uri: str) -> bool:
-    if _scheme(uri) == "file":  # ./mlruns, the default of older MLflows
-        return not Path(local_file_uri_to_path(uri)).is_dir()
-    return _scheme(uri) == "sqlite" and not _sqlite_file(uri).is_file()
-
-
-def _no_store(uri: str) -> BadInput:
-    return BadInput(f"There is no MLflow store at {uri}. Set MLFLOW_TRACKING_URI to the one that holds the model.")
-
-
-def _check_schema(uri: str, create: bool) -> None:
-    """A client upgrades a database as it opens it, after which the MLflow that owns it cannot."""
-    # Slow to import, and of no use with a server.
-    from mlflow.store.db.base_sql_model import Base
-    from mlflow.store.db.utils import _get_latest_schema_revision, _get_schema_version
-
-    def read() -> tuple[str | None, list[str]]:
-        engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
-        return _get_schema_version(engine), sqlalchemy.inspect(engine).get_table_names()
-
-    revision, tables = _reach(uri, read)
-    expected_tables = set(Base.metadata.tables)
-    if revision is None and expected_tables.isdisjoint(tables):
-        if create:
-            return
-        raise _no_store(uri)
-
-    if revision != (expected := _get_latest_schema_revision()):
-        difference = f"its schema is {revision or 'unversioned'}, not {expected}"
-    elif missing := expected_tables.difference(tables):
-        difference = f"it lacks the tables {listing(sorted(missing))}"
-    else:
-        return
-    raise BadInput(
-        f"The store at {uri} is not one of the installed MLflow {mlflow.__version__}: {difference}. It was left as it "
-        "is. Run `mlflow server` with the MLflow that owns it, and point MLFLOW_TRACKING_URI at that; or install "
-        "bv-mlflow beside that MLflow; or, if the store is the older one, back it up and run `mlflow db upgrade`."
-    )
-
-
-def _reach(uri: str, call: Callable[[], Answer]) -> Answer:
-    outcome: Future[Answer] = Future()
-
-    def attempt() -> None:
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
-    try:
-        return outcome.result(CONNECT_SECONDS)
-    except Exception as error:
-        cause = str(error).splitlines()[0][-200:] if str(error) else f"no answer in {CONNECT_SECONDS} s"
-        raise CouldNotFinish(
-            f"Cannot reach MLflow at {uri} ({cause}). Check MLFLOW_TRACKING_URI, and that it is up."
-        ) from None

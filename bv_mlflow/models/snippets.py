@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import methodcaller
 from typing import Any, cast
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from .changes import changed
+from .hyperparameters import hyperparameters_of
 from .messages import Change
 from .parts import final_step, is_a, parts
 
@@ -39,7 +39,7 @@ def snippet(estimator: Any, change: Change) -> str:
     else:
         same = changed(estimator, Change(params=change.params))
         alike = (part for _, part in parts(new) if type(part) is type(same))
-        writer.known = {id(part): own for part in alike if joblib.hash(part) == joblib.hash(same)}
+        writer.known = {id(part): own for part in alike if hyperparameters_of(part, ()) == hyperparameters_of(same, ())}
         source = writer.source(new)
     if "clone(" in source:
         writer.imports.add("from sklearn.base import clone")

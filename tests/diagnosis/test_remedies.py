@@ -16,7 +16,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import linear, ring, sine, split, table
 
@@ -278,3 +278,9 @@ def test_a_remedys_terms_add_up_and_agree_with_the_analysis_of_the_changed_model
     after = bias_variance(remedy.estimator, **data, workers=1)
     assert remedy.bias_part + remedy.variance_part == pytest.approx(remedy.loss_change)
     assert remedy.variance_part == pytest.approx((after.variance - before.variance) / before.expected_loss, abs=0.02)
+
+
+def test_a_model_with_a_lambda_gets_the_code_of_another_learner():
+    model = make_pipeline(FunctionTransformer(lambda X: X), DecisionTreeRegressor())
+    remedy = diagnose(model, **split(linear), workers=1).remedies[0]
+    assert (remedy.kind in ("reference", "blend"), "remedy = " in remedy.code) == (True, True)

@@ -10,7 +10,6 @@ import shutil  # noqa: E402
 
 import hypothesis  # noqa: E402
 import pytest  # noqa: E402
-from playwright.sync_api import expect, sync_playwright  # noqa: E402
 from support import Registry, mlflow_server  # noqa: E402
 
 from bv_mlflow.compute.launcher import Launcher  # noqa: E402
@@ -80,6 +79,8 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="module")
 def browser():
+    from playwright.sync_api import expect, sync_playwright  # the oldest stack's tests run without it
+
     if not (chromium := shutil.which("chromium")) and not os.environ.get("CI"):
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:

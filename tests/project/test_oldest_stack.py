@@ -26,7 +26,7 @@ def project(tmp_path_factory):
     for command in (
         [UV, "venv", "--python", sys.executable, ".venv"],
         [*install, "--resolution", "lowest-direct", "--requirements", "pyproject.toml"],
-        [*install, "pip", "pytest", "hypothesis"],
+        [*install, "pip", "pytest", "hypothesis", "polars", "lightgbm"],
         ["scripts/setup"],
     ):
         subprocess.run(command, cwd=copy, check=True)

@@ -10,7 +10,7 @@ from support import QUICK, table
 import bv_mlflow
 from bv_mlflow import BadInput
 from bv_mlflow.errors import Error
-from bv_mlflow.tracking.pins import EXPERIMENT, Pins
+from bv_mlflow.tracking.pins import Pins
 from bv_mlflow.tracking.store import connect
 
 
@@ -52,7 +52,7 @@ def test_a_run_that_fails_pins_nothing(registry):
     uri = registry.add(make_pipeline(make_column_transformer(("passthrough", list("abcd"))), Ridge()), data)
     with pytest.raises(Error):
         bv_mlflow.run(uri, data.assign(a=data.a.astype(str) + " kg"), **QUICK)
-    assert registry.runs(EXPERIMENT) == []
+    assert registry.runs("bv-mlflow test sets") == []
     assert bv_mlflow.run(uri, data, **QUICK).summary()["n_train"] == 210
 
 

@@ -15,9 +15,9 @@ STORED = ROOT / "tests/stored/1"
 
 def test_a_result_of_format_1():
     analysis = Analysis.load(STORED / "result")
-    assert analysis.model_dump(mode="json", exclude_unset=True) == json.loads(
-        (STORED / "result/result.json").read_text()
-    )
+    read = analysis.model_dump(mode="json", exclude_unset=True)
+    assert read["diagnosis"]["decomposition"]["evidence"].pop("lone_error") == 0  # a later field
+    assert read == json.loads((STORED / "result/result.json").read_text())
     assert len(analysis.diagnosis.decomposition.per_case) == 30
     assert analysis.diagnosis.basis.evidence.terms().variance.value == pytest.approx(analysis.metrics["bv/variance"])
     assert "Checks of the gate" in str(analysis)

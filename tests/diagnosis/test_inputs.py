@@ -164,7 +164,7 @@ def test_time_tests_on_the_latest_rows_and_resamples_stretches(tmp_path):
 
 def test_large_data_takes_few_refits_and_more_precision_takes_more():
     data = split(linear, 6000, 3000)
-    assert bias_variance(LinearRegression(), **data).n_refits == 12
+    assert bias_variance(LinearRegression(), **data).n_refits == 6
     assert bias_variance(DecisionTreeRegressor(), **data, precision=0.003).n_refits > 24
 
 

@@ -28,7 +28,7 @@ def of_analysis(analysis: Analysis, pin_link: str | None) -> str:
 
 def of_decision(analysis: Analysis, gate: Decision, pin_link: str | None) -> str:
     outcome = f"{capital(badge(gate).text)}: {escape(short_reason(gate))}."
-    return f"{outcome} {escape(reason_for(gate))} Judged on {_test_set(analysis, pin_link)}."
+    return f"{outcome} {escape(reason_for(gate))} Outcome on {_test_set(analysis, pin_link)}: {gate.outcome}."
 
 
 def of_trials(comparison: TrialComparison) -> str:

@@ -55,6 +55,14 @@ def percent(relative: float) -> str:
     return ("−" if relative <= -0.0005 else "+") + share(abs(relative))
 
 
+def lower_or_higher(relative: float) -> str:
+    return f"{share(abs(relative))} {'lower' if relative < 0 else 'higher'}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def shortened(text: object, most: int) -> str:
     """Names that are alike differ at their end more often than in their middle."""
     text, head = " ".join(str(text).split()), (most - 1) // 2

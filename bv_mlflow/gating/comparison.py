@@ -10,7 +10,7 @@ from ..results.analysis import Analysis
 from ..results.comparison import TERMS, Comparison, Entry
 from ..results.record import Estimate
 from ..stats.terms import negligible
-from ..values import percent, share
+from ..values import lower_or_higher, percent
 from .contender import Contender
 from .rivalry import change_in, pairings
 
@@ -68,12 +68,9 @@ def _in_words(label: str, base: str, changes: dict[str, Estimate]) -> str:
     """The main measure, and another if that shows what the main one does not."""
 
     def sentence(name: str, change: Estimate) -> str:
-        size = f"{share(abs(change.value))} {'lower' if change.value < 0 else 'higher'}"
-        chance = "beyond" if change.is_beyond_chance else "within"
-        return (
-            f"{name} is {size} for {label} than for {base} ({percent(change.low)} to {percent(change.high)}), "
-            f"which is {chance} chance."
-        )
+        interval = f"{percent(change.low)} to {percent(change.high)}"
+        size = lower_or_higher(change.value)
+        return f"{name} is {size} for {label} than for {base} ({interval}), which is {change.chance}."
 
     (name, main), *others = changes.items()
     news = [(n, c) for n, c in others if c.is_beyond_chance and (not main.is_beyond_chance or c.value * main.value < 0)]

@@ -16,7 +16,7 @@ from ..results.record import Interval
 from ..stats.arrays import divide
 from ..stats.terms import NEGLIGIBLE, negligible
 from ..stats.uncertain import Uncertain, mean_of
-from ..values import number, share
+from ..values import capital, number, share
 from .contender import Contender
 
 FALSE_ALARMS = 0.05
@@ -43,7 +43,7 @@ class Pairing:
     old: Sequence[Served]
 
     def name(self, what: str) -> str:
-        return f"{what[0].upper()}{what[1:]} {'as served' if self.who == 'served' else 'when refitted'}"
+        return f"{capital(what)} {'as served' if self.who == 'served' else 'when refitted'}"
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from ..errors import BadInput
 from ..results.decomposition import Decomposition
 from ..results.diagnosis import Diagnosis, Profile
 from ..results.sweep import Sweep
-from ..values import number
-from .document import capital
+from ..values import capital, number
 from .shapes import Axis, Bar, Bars, Mark, Plot, Role, Series
 
 ROLES: dict[str, Role] = {"expected_loss": "loss", "bias_squared": "bias", "variance": "variance"}

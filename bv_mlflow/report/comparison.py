@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from ..results.comparison import Comparison, Entry
-from ..values import number
+from ..values import capital, number
 from . import charts
 from .advice import next_move
 from .content import notes_section, scope
-from .document import Block, Bullets, Cell, Document, Section, Table, Text, capital, with_interval
+from .document import Block, Bullets, Cell, Document, Section, Table, Text, with_interval
 from .key import SERVED, key
 
 

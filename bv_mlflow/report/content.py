@@ -5,9 +5,9 @@ from dataclasses import replace
 from ..results.analysis import Analysis
 from ..results.decomposition import Decomposition
 from ..results.diagnosis import Diagnosis
-from ..values import number, share
+from ..values import capital, number, share
 from . import advice, charts, decisions, regions
-from .document import Block, Bullets, Cell, Document, Section, Table, Text, capital, span, with_interval
+from .document import Block, Bullets, Cell, Document, Section, Table, Text, span, with_interval
 from .key import SERVED, key
 
 

@@ -5,9 +5,9 @@ from functools import partial
 from ..results.analysis import Analysis
 from ..results.decision import Decision, GateCheck
 from ..results.remedy import Remedy
-from ..values import number, percent, share
+from ..values import capital, lower_or_higher, number, percent, share
 from . import advice
-from .document import Block, Cell, Section, Table, Text, Tone, capital, span
+from .document import Block, Cell, Section, Table, Text, Tone, span
 
 TONES: dict[str, Tone] = {
     "promoted": "good", "passed": "good", "rejected": "bad", "failed": "bad", "could not run": "bad",
@@ -55,8 +55,7 @@ def _leading(gate: Decision) -> GateCheck | None:
 
 def _finding(check: GateCheck) -> str:
     if check.rule in ("rival", "constant") and isinstance(check.value, float):
-        size = f"{share(abs(check.value))} {'lower' if check.value < 0 else 'higher'}"
-        size += f" ({span(check.interval or (), percent)})"
+        size = f"{lower_or_higher(check.value)} ({span(check.interval or (), percent)})"
         if check.rule == "constant":
             return f"It does not beat a constant prediction beyond chance: its {check.subject} is {size}."
         limit = "" if check.outcome == "passed" else f", where the limit is {_shown(check, check.limit)}"

@@ -91,10 +91,6 @@ def with_interval(estimate: Estimate | None, show: Callable[[float], str] = perc
     return Cell(show(estimate.value), span((estimate.low, estimate.high), show)) if estimate else Cell("")
 
 
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def first_and_rest(title: str, table: Table, most: int, before: Sequence[Block] = ()) -> list[Section]:
     """A long table's first rows, and the others folded away."""
     first = Section(title, [*before, Table(table.header, table.rows[:most], table.numeric, table.marked)], brief=True)

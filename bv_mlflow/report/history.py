@@ -7,10 +7,10 @@ from typing import Any
 
 from ..results.decision import DecisionEntry
 from ..results.history import History, Version
-from ..values import day, number
+from ..values import capital, day, number
 from . import charts
 from .decisions import TONES
-from .document import Cell, Document, Section, Table, capital, first_and_rest
+from .document import Cell, Document, Section, Table, first_and_rest
 from .key import key
 from .shapes import Axis, Mark, Plot
 

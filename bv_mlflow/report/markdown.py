@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from .document import Block, Bullets, Cell, Code, Document, Table, Text, as_cell, capital
+from ..values import capital
+from .document import Block, Bullets, Cell, Code, Document, Table, Text, as_cell
 
 _SPECIAL = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_+|_+(?![^\W_])|^[-+=]")
 

@@ -2,9 +2,9 @@
 
 from ..results.decomposition import Decomposition
 from ..results.diagnosis import Diagnosis, Profile, Region
-from ..values import number
+from ..values import capital, number
 from . import charts
-from .document import Bullets, Cell, Section, Table, Text, capital, first_and_rest, with_interval
+from .document import Bullets, Cell, Section, Table, Text, first_and_rest, with_interval
 
 SLICES_SHOWN, FINDINGS_SHOWN = 5, 6
 FEW_ROWS = 10

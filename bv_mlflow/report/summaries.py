@@ -3,9 +3,8 @@
 from ..results.analysis import Analysis, ModelInfo
 from ..results.decision import Decision
 from ..results.trials import TrialComparison
-from ..values import number, shortened
+from ..values import capital, number, shortened
 from .decisions import badge, reason_for, short_reason
-from .document import capital
 from .markdown import escape
 
 LONGEST_NAME = 32

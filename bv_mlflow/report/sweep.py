@@ -2,10 +2,10 @@
 
 from ..results.record import Estimate
 from ..results.sweep import Point, Sweep
-from ..values import number, percent, share
+from ..values import capital, lower_or_higher, number, percent
 from . import charts
 from .content import notes_section, scope
-from .document import Cell, Document, Section, Table, capital, span, with_interval
+from .document import Cell, Document, Section, Table, span, with_interval
 from .key import key
 
 
@@ -53,6 +53,5 @@ def conclusion(sweep: Sweep) -> str:
 
 
 def _gap(change: Estimate, other: str) -> str:
-    size = f"{share(abs(change.value))} {'lower' if change.value < 0 else 'higher'}"
-    chance = "beyond" if change.is_beyond_chance else "within"
-    return f"{size} ({span((change.low, change.high), percent)}) than {other}, which is {chance} chance"
+    interval = span((change.low, change.high), percent)
+    return f"{lower_or_higher(change.value)} ({interval}) than {other}, which is {change.chance}"

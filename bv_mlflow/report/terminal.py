@@ -6,7 +6,8 @@ from typing import Any
 
 from rich import box, console, table, text
 
-from .document import Block, Bullets, Cell, Code, Table, Text, as_cell, capital
+from ..values import capital
+from .document import Block, Bullets, Cell, Code, Table, Text, as_cell
 from .reports import document_of
 
 COLOURS = {"": "", "good": "green", "bad": "red", "doubt": "magenta"}

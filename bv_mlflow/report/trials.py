@@ -1,11 +1,11 @@
 """What the report on a search's trials says."""
 
 from ..results.trials import Trial, TrialComparison
-from ..values import literal, number, share
+from ..values import capital, literal, number, share
 from . import advice
 from .charts import term_labels
 from .content import notes_section, scope
-from .document import Block, Bullets, Cell, Document, Section, Table, Text, capital, first_and_rest, with_interval
+from .document import Block, Bullets, Cell, Document, Section, Table, Text, first_and_rest, with_interval
 from .key import key
 from .shapes import Axis, Mark, Plot, Series
 

@@ -51,6 +51,10 @@ class Estimate(Record):
     def is_beyond_chance(self) -> bool:
         return self.low > 0 or self.high < 0
 
+    @property
+    def chance(self) -> str:
+        return "beyond chance" if self.is_beyond_chance else "within chance"
+
 
 class Score(Estimate):
     """One of a team's own measures, with its 95% interval."""

@@ -14,6 +14,7 @@ from ..results.remedy import Remedy
 from ..results.verdict import Verdict
 from ..tracking.pins import Pins
 from ..tracking.runs import Run, logging_run
+from ..tracking.store import NOTE
 from ..tracking.training import register_folder
 from ..tracking.versions import resolve
 from .analyse import analyse
@@ -44,7 +45,7 @@ def apply(session: Session, model_uri: str, data: Any, test_data: Any = None, nu
     hyperparameters = _fit_and_save(prepared, remedy, folder)
     with logging_run(store, prepared.run_name("remedied"), analysed) as run:
         origin = _origin(analysed, analysis, remedy)
-        run.log(params=hyperparameters, tags={"mlflow.note.content": origin})
+        run.log(params=hyperparameters, tags={NOTE: origin})
         tags = {"bv.applied_from": str(resolved.version), "bv.applied_run_id": analysed.id}
         version = register_folder(store, resolved.name, folder, run, origin, tags)
     return Applied(name=resolved.name, version=version, remedy=remedy, analysis=analysis, run_id=run.id)

@@ -11,7 +11,7 @@ from ..results.decision import DecisionEntry
 from .homes import DECISIONS
 from .registry import tags_of
 from .runs import Run
-from .store import Store
+from .store import NOTE, Store
 
 PREFIX = "bv.decision."
 
@@ -28,7 +28,7 @@ class DecisionLog:
         tags = {
             PREFIX + name: str(value) for name, value in entry.model_dump(exclude_none=True, exclude={"time"}).items()
         }
-        tags |= {f"{PREFIX}key": self._key, "mlflow.note.content": f"[Open the report]({evidence.link})"}
+        tags |= {f"{PREFIX}key": self._key, NOTE: f"[Open the report]({evidence.link})"}
         experiment = DECISIONS.writable(self._store)
         DECISIONS.enlist(self._store, self._name, experiment)
         run = self._store.client.create_run(

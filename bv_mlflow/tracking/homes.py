@@ -49,8 +49,10 @@ class Home:
         return [each for each, name in names.items() if not listed or each in listed or name in trusted]
 
     def enlist(self, store: Store, name: str, experiment_id: str) -> None:
+        if not store.has_accounts:
+            return
         listed = _listed(registry.model_tags(store, name).get(self.tag))
-        if store.has_accounts and experiment_id not in listed:
+        if experiment_id not in listed:
             registry.tag_model(store, name, {self.tag: " ".join([*listed, experiment_id])})
 
     def _shared_name(self, store: Store) -> str:

@@ -18,8 +18,7 @@ from ..results.pin import PIN_FORMAT, Pin, PinInfo
 from . import registry
 from .homes import PINS
 from .permissions import needed, optional
-from .runs import NOTE
-from .store import Store
+from .store import NOTE, Store
 
 INFO, ROWS, CONTROLS = "pin.json", "test_set.parquet", "witnesses.parquet"
 PROPOSED = 0

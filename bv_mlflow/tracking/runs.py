@@ -23,12 +23,12 @@ from ..results.formats import ReadFile
 from .descriptions import Kind, with_paragraph
 from .homes import ANALYSES
 from .permissions import needed, optional
-from .store import Store
+from .store import NOTE, Store
 
 FOLDER = "bias_variance"
 ANALYSIS_KEY, MEASUREMENT_KEY, FLOOR_KEY = "bv.key", "bv.measurement_key", "bv.floor_key"
 Stored = TypeVar("Stored")
-NOTE, PARENT = "mlflow.note.content", "mlflow.parentRunId"
+PARENT = "mlflow.parentRunId"
 OURS = "bv.made_by"
 """The tag of a run that holds nothing but a result."""
 

@@ -21,6 +21,8 @@ from .links import Links
 from .permissions import is_denied
 from .probe import DATABASES, probe, scheme_of, sqlite_file
 
+NOTE = "mlflow.note.content"
+"""The tag that holds a description."""
 QUIET = {"MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
 PATIENCE = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "7", "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1"}
 """Two minutes, for a rate limit or a restart of a server that has answered once."""
@@ -79,9 +81,7 @@ class Store:
         """Made if it is missing, and restored if it was deleted."""
         if (found := self.client.get_experiment_by_name(name)) is None:
             try:
-                return self.client.create_experiment(
-                    name, self._artifacts_of(name), {"mlflow.note.content": description}
-                )
+                return self.client.create_experiment(name, self._artifacts_of(name), {NOTE: description})
             except MlflowException:
                 if (found := self.client.get_experiment_by_name(name)) is None:  # else another job made it first
                     raise
